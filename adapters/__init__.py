@@ -1,0 +1,1 @@
+"""Each API's client beside its fake server."""

@@ -1,0 +1,1 @@
+"""What the fake servers share: networks, limits and faults."""

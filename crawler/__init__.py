@@ -1,0 +1,1 @@
+"""Representative samples of a social network through its rate-limited API."""

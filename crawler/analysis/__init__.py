@@ -1,0 +1,1 @@
+"""Estimates, tails and diagnostics: arrays in, numbers out."""

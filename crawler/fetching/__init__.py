@@ -1,0 +1,1 @@
+"""From a need to a delivery: adapters, scheduling, quota and retries."""

@@ -1,0 +1,1 @@
+"""Whole networks in memory, and the edge lists that hold them."""

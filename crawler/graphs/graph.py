@@ -1,0 +1,78 @@
+"""A whole network in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from crawler.arrays import Ints, owners
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A sorted list of account numbers for each account, end to end."""
+
+    offsets: Ints
+    members: Ints
+
+    @classmethod
+    def from_pairs(cls, size: int, rows: Ints, members: Ints) -> Self:
+        """Group the pairs by row, without repeats."""
+        codes = np.sort(rows.astype(np.int64) * size + members)
+        codes = codes[np.diff(codes, prepend=-1) > 0]
+        offsets = np.searchsorted(codes, np.arange(size + 1) * size)
+        return cls(offsets, (codes % size).astype(np.int32))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.members[self.offsets[row] : self.offsets[row + 1]]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Accounts numbered from 0, and their follows. An undirected edge is a mutual follow."""
+
+    ids: Sequence[str]
+    following: Rows
+    followers: Rows
+    directed: bool
+
+    @classmethod
+    def from_edges(cls, ids: Sequence[str], tails: Ints, heads: Ints, *, directed: bool) -> Self:
+        """Each tail follows its head. Repeats and self-follows are dropped."""
+        distinct = tails != heads
+        tails, heads = tails[distinct], heads[distinct]
+        if directed:
+            following = Rows.from_pairs(len(ids), tails, heads)
+            return cls(ids, following, Rows.from_pairs(len(ids), heads, tails), directed)
+        mutual = Rows.from_pairs(len(ids), np.append(tails, heads), np.append(heads, tails))
+        return cls(ids, mutual, mutual, directed)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.following.members) // (1 if self.directed else 2)
+
+    @cached_property
+    def neighbours(self) -> Rows:
+        """The accounts joined to each by a follow in either direction."""
+        if not self.directed:
+            return self.following
+        tails, heads = owners(self.following.lengths), self.following.members
+        return Rows.from_pairs(len(self), np.append(tails, heads), np.append(heads, tails))
+
+    def components(self) -> Ints:
+        """A label for each account's weak component."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        rows = self.following
+        links = (np.ones(len(rows.members), np.int8), rows.members, rows.offsets)
+        return connected_components(csr_array(links, (len(self), len(self))), directed=False)[1]

@@ -1,0 +1,97 @@
+"""A graph in memory as a source, with the requests that an API would have charged."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from crawler.accounts import Profile, Side, key_of, keys_of
+from crawler.arrays import Ints, Keys, owners, spans
+from crawler.errors import BadInput
+from crawler.graphs.graph import Graph
+from crawler.supply import UNCOUNTED, Delivery, Lists, Need, Paging
+
+GRAPH_PAGING = Paging(page_size=1000, lookup_size=100, counts_in_lists=True)
+
+
+class GraphSource:
+    """Delivers at once. `requests` counts by endpoint what the same crawl costs under `paging`."""
+
+    def __init__(self, graph: Graph, paging: Paging = GRAPH_PAGING) -> None:
+        self.graph = graph
+        self.paging = paging
+        self.requests: Counter[str] = Counter()
+        self.keys = keys_of(graph.ids)
+        self._by_key = np.argsort(self.keys)
+        self._sorted_keys = self.keys[self._by_key]
+        self._counts = (graph.following.lengths + graph.followers.lengths).astype(np.int32)
+        self._looked_up = np.zeros(len(graph), bool)
+
+    def numbers(self, keys: Keys) -> Ints:
+        """The graph's own numbers for these accounts."""
+        return self._by_key[np.searchsorted(self._sorted_keys, keys) % len(self.graph)]
+
+    def profile(self, number: int) -> Profile:
+        graph = self.graph
+        followers, following = graph.followers.lengths[number], graph.following.lengths[number]
+        return Profile(graph.ids[number], graph.ids[number], int(followers), int(following))
+
+    async def resolve(self, starts: Sequence[str]) -> list[Profile]:
+        return [self.profile(self._find(start)) for start in starts]
+
+    async def supply(self, need: Need) -> Delivery:
+        return self.deliver(need)
+
+    def deliver(self, need: Need) -> Delivery:
+        wanted = np.unique(need.profiles)
+        numbers = self.numbers(wanted)
+        if not self.paging.counts_in_lists:
+            fresh = np.count_nonzero(~self._looked_up[numbers])
+            self.requests["lookup"] += -(-int(fresh) // self.paging.lookup_size)
+            self._looked_up[numbers] = True
+        profiles = dict(zip(wanted.tolist(), map(self.profile, numbers.tolist()), strict=True))
+        return Delivery(self._lists(np.unique(need.reads)), profiles)
+
+    def _lists(self, accounts: Keys) -> Lists:
+        graph, numbers = self.graph, self.numbers(accounts)
+        sides = {Side.FOLLOWING: graph.following, Side.FOLLOWERS: graph.followers}
+        for side, rows in sides.items():
+            pages = np.maximum(1, -(-rows.lengths[numbers] // self.paging.page_size))
+            self.requests[side.name.lower()] += int(pages.sum())
+        lengths = graph.neighbours.lengths[numbers]
+        links = spans(graph.neighbours.offsets[numbers], lengths)
+        listed = graph.neighbours.members[links]
+        counted = self.paging.counts_in_lists
+        counts = self._counts[listed] if counted else np.full(len(listed), UNCOUNTED)
+        return Lists(accounts, lengths, self.keys[listed], self._sides[links], counts)
+
+    @cached_property
+    def _sides(self) -> Ints:
+        """Which lists hold each of the graph's neighbours."""
+        graph = self.graph
+        if not graph.directed:
+            return np.broadcast_to(np.int8(sum(Side)), len(graph.neighbours.members))
+        neighbours, following, followers = (
+            owners(rows.lengths) * len(graph) + rows.members
+            for rows in (graph.neighbours, graph.following, graph.followers)
+        )
+        sides = np.zeros(len(neighbours), np.int8)
+        sides[np.searchsorted(neighbours, following)] |= Side.FOLLOWING.value
+        sides[np.searchsorted(neighbours, followers)] |= Side.FOLLOWERS.value
+        return sides
+
+    def _find(self, typed: str) -> int:
+        name = typed.strip().removeprefix("@")
+        for spelling in (typed, name):
+            number = int(self.numbers(np.array([key_of(spelling)]))[0])
+            if self.graph.ids[number] == spelling:
+                return number
+        ids = self.graph.ids
+        alike = [number for number, id_ in enumerate(ids) if id_.casefold() == name.casefold()]
+        if len(alike) > 1:
+            spellings = " or ".join(repr(ids[number]) for number in alike)
+            raise BadInput(f"the start account {typed!r} could be {spellings}")
+        if not alike:
+            raise BadInput(f"the start account {typed!r} is not in the graph")
+        return alike[0]

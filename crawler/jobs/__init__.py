@@ -1,0 +1,1 @@
+"""Whole jobs: a method, a source, a store and a run folder put together."""

@@ -1,0 +1,1 @@
+"""Chains and walks. They say which accounts they need, and use no I/O and no clock."""

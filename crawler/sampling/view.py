@@ -1,0 +1,143 @@
+"""What one run has seen of a network, in arrays.
+
+Accounts are numbered in order of arrival, which timing decides. A method must therefore never
+order, break ties or draw by number: it uses `keys`. For the same reason it may wait for a read, but
+never decide anything by whether one has arrived.
+
+A read account has one slot for each distinct neighbour, in order of key. A slot is walkable if both
+ends are readable and list the same follow.
+"""
+
+import numpy as np
+
+from crawler.accounts import Profile, Side
+from crawler.arrays import Ints, Keys, Mask, owners, spans
+from crawler.sampling.numbering import Numbering, with_room
+from crawler.supply import UNREADABLE, Delivery, DroppedList, Lists, Paging
+
+UNWALKABLE = -1
+
+# Indexed by side bits: what the other end must list, and how many links they stand for.
+_MIRRORED = np.array([0, Side.FOLLOWERS, Side.FOLLOWING, sum(Side)], np.int8)
+LINKS_OF_SIDES = np.array([0, 1, 1, 2], np.int8)
+
+
+class View:
+    """The reads that this run has asked for. Arrays are longer than their contents, and move.
+
+    Attributes:
+        is_read: By account, whether its read has arrived.
+        readable: By account, whether that read succeeded.
+        first_slot: By account.
+        degree: By account, its number of slots. Neighbours listed as unreadable get none.
+        neighbour: By slot, the account at the far end.
+        sides: By slot, the `Side` bits of the lists that hold it.
+        listed_count: By slot, the far end's followers + following as listed, or UNCOUNTED.
+        profiles: Profiles that have arrived and that no method has taken yet.
+        unreadable: By key, why an account that a method asked for is outside the population.
+        dropped: The lists that were left out.
+    """
+
+    def __init__(self, paging: Paging) -> None:
+        self.paging = paging
+        self.accounts_read = 0
+        self.slot_count = 0
+        self.is_read: Mask = np.zeros(0, bool)
+        self.readable: Mask = np.zeros(0, bool)
+        self.first_slot: Ints = np.zeros(0, np.int64)
+        self.degree: Ints = np.zeros(0, np.int32)
+        self.neighbour: Ints = np.zeros(1, np.int32)
+        self.sides: Ints = np.zeros(1, np.int8)
+        self.listed_count: Ints = np.zeros(1, np.int32)
+        self.profiles: dict[int, Profile] = {}
+        self.unreadable: dict[int, str] = {}
+        self.dropped: list[DroppedList] = []
+        self._numbering = Numbering()
+        # By slot: 0 until `way_back` has looked, then its answer plus 2.
+        self._back: Ints = np.zeros(1, np.int32)
+
+    def __len__(self) -> int:
+        return self._numbering.size
+
+    @property
+    def keys(self) -> Keys:
+        return self._numbering.keys
+
+    def accounts(self, keys: Keys) -> Ints:
+        """The numbers of these accounts, new or not."""
+        accounts = self._numbering.numbers(keys)
+        for name in ("is_read", "readable", "first_slot", "degree"):
+            setattr(self, name, with_room(getattr(self, name), len(self)))
+        return accounts
+
+    def in_key_order(self, accounts: Ints) -> Ints:
+        """The distinct accounts among these, in an order that timing cannot change."""
+        return accounts[np.unique(self.keys[accounts], return_index=True)[1]]
+
+    def slots(self, accounts: Ints) -> Ints:
+        """All slots of these read accounts, end to end."""
+        return spans(self.first_slot[accounts], self.degree[accounts])
+
+    def way_back(self, accounts: Ints, slots: Ints) -> Ints:
+        """Each account's place among the slots of its slot's far end, or UNWALKABLE.
+
+        The far ends must have been read.
+        """
+        back = self._back[slots]
+        if not back.all():
+            new = np.flatnonzero(back == 0)
+            back[new] = self._back[slots[new]] = self._search(accounts[new], slots[new]) + 2
+        return back - 2
+
+    def receive(self, delivery: Delivery) -> None:
+        if len(delivery.lists.accounts):
+            self._add_lists(delivery.lists)
+        if delivery.profiles:
+            accounts = self.accounts(np.fromiter(delivery.profiles, np.int64))
+            self.profiles.update(zip(accounts.tolist(), delivery.profiles.values(), strict=True))
+            for key, profile in delivery.profiles.items():
+                if profile.unreadable:
+                    self.unreadable[key] = profile.unreadable
+
+    def _search(self, accounts: Ints, slots: Ints) -> Ints:
+        far, wanted = self.neighbour[slots], self.keys[accounts]
+        first, degree = self.first_slot[far], self.degree[far]
+        found, span = first.copy(), degree.astype(np.int64)
+        for _ in range(int(degree.max() - 1).bit_length()):
+            half = span >> 1
+            found += half * (self.keys[self.neighbour[found + half]] <= wanted)
+            span -= half
+        same_follow = self.sides[found] & _MIRRORED[self.sides[slots]]
+        walkable = (degree > 0) & (self.neighbour[found] == accounts) & (same_follow > 0)
+        return np.where(walkable, found - first, UNWALKABLE)
+
+    def _add_lists(self, lists: Lists) -> None:
+        owner = owners(lists.lengths)
+        kept = np.flatnonzero(
+            (lists.entries != lists.accounts[owner]) & (lists.counts != UNREADABLE)
+        )
+        kept = kept[np.argsort(lists.entries[kept])]
+        kept = kept[
+            np.argsort(owner[kept].astype(np.min_scalar_type(len(lists.accounts))), kind="stable")
+        ]
+        owner, entries = owner[kept], lists.entries[kept]
+        distinct = np.flatnonzero(np.diff(owner, prepend=-1) | np.diff(entries, prepend=-1))
+        degree = np.bincount(owner[distinct], minlength=len(lists.accounts))
+        numbers = self.accounts(np.append(lists.accounts, entries[distinct]))
+        accounts, neighbours = numbers[: len(degree)], numbers[len(degree) :]
+
+        added = slice(self.slot_count, self.slot_count + len(distinct))
+        for name in ("neighbour", "sides", "listed_count", "_back"):
+            # One spare slot keeps an account without neighbours in bounds.
+            setattr(self, name, with_room(getattr(self, name), added.stop + 1))
+        self.neighbour[added] = neighbours
+        self.sides[added] = np.bitwise_or.reduceat(lists.sides[kept], distinct)
+        self.listed_count[added] = np.maximum.reduceat(lists.counts[kept], distinct)
+        self.first_slot[accounts] = added.start + np.cumsum(degree) - degree
+        self.degree[accounts] = degree
+        self.is_read[accounts] = True
+        self.readable[accounts] = [key not in lists.unreadable for key in lists.accounts.tolist()]
+        self.slot_count = added.stop
+        self.accounts_read += len(accounts)
+        self.unreadable |= lists.unreadable
+        self.dropped += lists.dropped

@@ -1,0 +1,1 @@
+"""The daemon, its status endpoints, and workers."""

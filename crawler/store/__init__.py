@@ -1,0 +1,1 @@
+"""What was fetched and what was found, in SQLite or Redis."""
