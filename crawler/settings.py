@@ -1,0 +1,234 @@
+"""What users may set. Flags, the environment, Python calls and the daemon's TOML all fill these."""
+
+import os
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+from urllib.parse import urlsplit
+
+from cyclopts import Group, Parameter
+from platformdirs import user_data_path
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from crawler.errors import BadInput
+
+MAX_COUNT = 1_000_000
+MIN_TOLERANCE = 0.0005
+MAX_STARTS = 1000
+
+Method = Literal["cftp", "paper", "mh", "rw", "nbrw", "bfs"]
+Model = TypeVar("Model", bound=BaseModel)
+
+JOB = Parameter(group=Group("Job", sort_key=1))
+_SOURCE = Parameter(group=Group("Source", sort_key=2))
+_LIMITS = Parameter(group=Group("Budgets and limits", sort_key=3))
+_ACCESS = Parameter(group=Group("Credentials and storage", sort_key=4))
+_BASELINES = Parameter(group=Group("Other methods", sort_key=5))
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_WALKS = ("mh", "rw", "nbrw")
+METHODS_OF_OPTION = {
+    "states": ("paper",),
+    "update": ("paper",),
+    "burn_in": _WALKS,
+    "thinning": _WALKS,
+    "chains": _WALKS,
+}
+
+
+def _seconds(typed: object) -> object:
+    if not isinstance(typed, str) or typed.startswith("P"):
+        return typed
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", typed.strip().lower())):
+        raise ValueError("write a duration such as 90s, 15m, 12h, 7d or 2w")
+    return float(match[1]) * _SECONDS[match[2] or "s"]
+
+
+def _base_url(typed: str) -> str:
+    parts = urlsplit(typed.strip())
+    if parts.scheme not in {"http", "https"} or not parts.hostname or parts.port == 0:
+        raise ValueError("write a URL such as http://127.0.0.1:8000")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError("a base URL takes no login, query or fragment")
+    return parts.geturl().rstrip("/")
+
+
+def _accounts(typed: object) -> object:
+    accounts = typed if isinstance(typed, list | tuple) else [typed]
+    return [str(each) if type(each) is int else each for each in accounts]
+
+
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(_seconds),
+    Field(gt=timedelta(0), le=timedelta(days=36_500)),
+]
+Positive = Annotated[int, Field(ge=1)]
+
+
+def default_store() -> str:
+    return os.environ.get("PASTWALK_STORE") or str(user_data_path("pastwalk") / "store.sqlite3")
+
+
+class Access(BaseModel):
+    """How to reach an API.
+
+    Attributes:
+        api: The API to crawl: x, bluesky, or an installed adapter.
+        url: Its base URL, if not the real service's.
+        token_file: A file that holds the token or app password, in place of PASTWALK_TOKEN.
+        identifier: The login name for an app password, in place of PASTWALK_IDENTIFIER.
+        contact: Your email or URL for the User-Agent, in place of PASTWALK_CONTACT.
+        max_rate: The most requests a second. The server's own limits always hold.
+        concurrency: The most requests in flight.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    api: Annotated[str | None, _SOURCE] = None
+    url: Annotated[Annotated[str, AfterValidator(_base_url)] | None, _SOURCE] = None
+    token_file: Annotated[Path | None, _ACCESS] = None
+    identifier: Annotated[str | None, _ACCESS] = Field(
+        default_factory=lambda: os.environ.get("PASTWALK_IDENTIFIER") or None
+    )
+    contact: Annotated[str | None, _ACCESS] = Field(
+        default_factory=lambda: os.environ.get("PASTWALK_CONTACT") or None
+    )
+    max_rate: Annotated[float | None, Field(gt=0), _LIMITS] = None
+    concurrency: Annotated[int, Field(ge=1, le=1024), _LIMITS] = 16
+
+    def token(self) -> str | None:
+        token = os.environ.get("PASTWALK_TOKEN", "")
+        if self.token_file:
+            try:
+                with self.token_file.expanduser().open(encoding="utf-8-sig") as file:
+                    token = file.read(8193)
+            except (OSError, UnicodeError) as error:
+                reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+                raise BadInput(f"cannot read the token file {self.token_file}: {reason}") from None
+        token = token.strip()
+        if (token or self.token_file) and not re.fullmatch(r"[!-~]{1,8000}", token):
+            place = self.token_file or "PASTWALK_TOKEN"
+            raise BadInput(f"{place} must hold the token alone: one word of UTF-8 text")
+        return token or None
+
+
+class CrawlSettings(Access):
+    """What every crawling job takes.
+
+    Attributes:
+        start: An account to start from: an id, a handle or a profile URL. May be repeated.
+        graph: An edge list to read directly, in place of an API.
+        directed: Whether each row of the edge list is a one-way follow, if the file does not say.
+        seed: Decides every draw. Without it, one is chosen and recorded.
+        store: The cache: a SQLite file or redis://HOST. Default: PASTWALK_STORE, or a file in
+            your data folder.
+        max_requests: Stop at this many requests, retries and restarts included.
+        max_entries: Stop at this many list entries and profiles, which X bills.
+        max_pages: Drop a list that is longer than this many pages, and keep its account.
+        max_age: Use cached data only if it is younger than this when the run starts.
+        record: Write all that the run used to this fixture, for `pastwalk replay`.
+    """
+
+    start: Annotated[
+        tuple[str, ...], BeforeValidator(_accounts), Field(max_length=MAX_STARTS), _SOURCE
+    ] = ()
+    graph: Annotated[Path | None, _SOURCE] = None
+    directed: Annotated[bool | None, _SOURCE, Parameter(negative="--undirected")] = None
+    seed: Annotated[int | None, Field(ge=0, lt=2**63), JOB] = None
+    store: Annotated[str | None, _ACCESS] = None
+    max_requests: Annotated[Positive | None, _LIMITS] = None
+    max_entries: Annotated[Positive | None, _LIMITS] = None
+    max_pages: Annotated[Positive, _LIMITS] = 1000
+    max_age: Annotated[Duration, _LIMITS] = timedelta(days=7)
+    record: Annotated[Path | None, _ACCESS] = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.api is None) == (self.graph is None):
+            raise ValueError("give one source: an api with a start account, or a graph")
+        if self.api is not None and not self.start:
+            raise ValueError("an api needs a start account")
+        if self.graph and self.url:
+            raise ValueError("a url goes with an api, not with a graph")
+        if self.api and self.directed is not None:
+            raise ValueError("only a graph can be marked directed or undirected")
+        return self
+
+
+class SampleSettings(CrawlSettings):
+    """A number of draws.
+
+    Attributes:
+        count: How many accounts to draw, with replacement. Raise it to extend a run.
+        tolerance: The bias that may remain, as a total-variation distance from uniform.
+            Default: min(0.1, 0.5/sqrt(count)).
+        plan: Stop after the pilots, with a forecast of requests and hours.
+        method: cftp measures its bias. paper and the walks are approximate, and bfs is biased.
+        states: For paper, the number of start states. Default: 16.
+        update: For paper, the update function. Default: mh.
+        burn_in: For the walks, the steps to discard at the start of each chain.
+        thinning: For the walks, the steps between draws.
+        chains: For the walks, the number of chains.
+    """
+
+    count: Annotated[int, Field(ge=1, le=MAX_COUNT), JOB]
+    tolerance: Annotated[float | None, Field(ge=MIN_TOLERANCE, le=0.5), JOB] = None
+    plan: Annotated[bool, JOB] = False
+    method: Annotated[Method, _BASELINES] = "cftp"
+    states: Annotated[int | None, Field(ge=2, le=100_000), _BASELINES] = None
+    update: Annotated[Literal["mh", "rw"] | None, _BASELINES] = None
+    burn_in: Annotated[int | None, Field(ge=0, le=10**7), _BASELINES] = None
+    thinning: Annotated[int | None, Field(ge=1, le=10**6), _BASELINES] = None
+    chains: Annotated[int | None, Field(ge=1, le=1000), _BASELINES] = None
+
+    @model_validator(mode="after")
+    def _options_fit_the_method(self) -> Self:
+        for option, methods in METHODS_OF_OPTION.items():
+            if getattr(self, option) is not None and self.method not in methods:
+                raise ValueError(f"{option} goes with method {'|'.join(methods)}")
+        return self
+
+
+class EstimateSettings(CrawlSettings):
+    """Population figures for a budget.
+
+    Attributes:
+        max_requests: The budget to spend, retries and restarts included.
+        field: A profile field to estimate the mean or shares of. May be repeated.
+        where: Estimate within a subgroup, such as verified=true or followers>=100.
+    """
+
+    max_requests: Annotated[Positive, JOB]
+    field: Annotated[tuple[str, ...], JOB] = ()
+    where: Annotated[str | None, JOB] = None
+
+
+JobSettings = SampleSettings | EstimateSettings
+
+
+def explain(error: ValidationError) -> str:
+    """The first mistake, as "key: reason". The value stays out, since it may be a secret."""
+    first = error.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    reason = {"extra_forbidden": "no such setting", "missing": "is required"}.get(
+        first["type"], reason
+    )
+    key = ".".join(map(str, first["loc"]))
+    return f"{key}: {reason}" if key else reason
+
+
+def check(model: type[Model], /, **values: Any) -> Model:  # noqa: ANN401
+    try:
+        return model(**values)
+    except ValidationError as error:
+        raise BadInput(explain(error)) from None
