@@ -23,7 +23,6 @@ from crawler.errors import BadInput
 
 MAX_COUNT = 1_000_000
 MIN_TOLERANCE = 0.0005
-MAX_STARTS = 1000
 
 Method = Literal["cftp", "paper", "mh", "rw", "nbrw", "bfs"]
 Model = TypeVar("Model", bound=BaseModel)
@@ -46,7 +45,7 @@ METHODS_OF_OPTION = {
 
 
 def _seconds(typed: object) -> object:
-    if not isinstance(typed, str) or typed.startswith("P"):
+    if not isinstance(typed, str) or typed.startswith("P"):  # ISO 8601 is pydantic's to read
         return typed
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", typed.strip().lower())):
         raise ValueError("write a duration such as 90s, 15m, 12h, 7d or 2w")
@@ -62,9 +61,9 @@ def _base_url(typed: str) -> str:
     return parts.geturl().rstrip("/")
 
 
-def _accounts(typed: object) -> object:
-    accounts = typed if isinstance(typed, list | tuple) else [typed]
-    return [str(each) if type(each) is int else each for each in accounts]
+def _one_or_more(typed: object) -> object:
+    words = typed if isinstance(typed, list | tuple) else [typed]
+    return [str(word) if type(word) is int else word for word in words]
 
 
 Duration = Annotated[
@@ -72,7 +71,13 @@ Duration = Annotated[
     BeforeValidator(_seconds),
     Field(gt=timedelta(0), le=timedelta(days=36_500)),
 ]
-Positive = Annotated[int, Field(ge=1)]
+Positive = Annotated[int, Field(ge=1, lt=2**63)]
+Words = Annotated[
+    tuple[str, ...],
+    BeforeValidator(_one_or_more),
+    Field(max_length=1000),
+    Parameter(show_default=False),
+]
 
 
 def default_store() -> str:
@@ -139,9 +144,7 @@ class CrawlSettings(Access):
         record: Write all that the run used to this fixture, for `pastwalk replay`.
     """
 
-    start: Annotated[
-        tuple[str, ...], BeforeValidator(_accounts), Field(max_length=MAX_STARTS), _SOURCE
-    ] = ()
+    start: Annotated[Words, _SOURCE] = ()
     graph: Annotated[Path | None, _SOURCE] = None
     directed: Annotated[bool | None, _SOURCE, Parameter(negative="--undirected")] = None
     seed: Annotated[int | None, Field(ge=0, lt=2**63), JOB] = None
@@ -205,12 +208,12 @@ class EstimateSettings(CrawlSettings):
     Attributes:
         max_requests: The budget to spend, retries and restarts included.
         field: A profile field to estimate the mean or shares of. May be repeated.
-        where: Estimate within a subgroup, such as verified=true or followers>=100.
+        where: A subgroup to estimate within, such as "followers>=100". May be repeated.
     """
 
     max_requests: Annotated[Positive, JOB]
-    field: Annotated[tuple[str, ...], JOB] = ()
-    where: Annotated[str | None, JOB] = None
+    field: Annotated[Words, JOB] = ()
+    where: Annotated[Words, JOB] = ()
 
 
 JobSettings = SampleSettings | EstimateSettings

@@ -1,0 +1,100 @@
+"""The `pastwalk` command: finds the subcommand, and turns every failure into one line."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from importlib.metadata import entry_points, version
+
+from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts.exceptions import MissingArgumentError, UnusedCliTokensError
+from pydantic import ValidationError
+
+from crawler.errors import BadInput, PastwalkError
+from crawler.report.terminal import plain
+from crawler.settings import explain
+
+_GROUPS = {
+    "Crawl": ("demo", "sample", "estimate", "replay"),
+    "Analyse": ("report", "extremes"),
+    "Operate": ("daemon", "worker", "watch", "cache", "serve"),
+}
+_FROM_ENTRY_POINTS = ("demo", "serve")
+_HELP = """Draw representative samples of a social network through its rate-limited API.
+
+Start with `pastwalk demo`. The same command again resumes a run.
+Exit status: 0 done, 1 failed, 2 bad input, 3 stopped at a budget.
+"""
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def build_app() -> App:
+    """A command's module is imported only when it runs or shows its help."""
+    app = App(
+        name="pastwalk",
+        help=_HELP,
+        version=lambda: version("pastwalk"),
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    installed = {entry.name: entry.value for entry in entry_points(group="pastwalk.commands")}
+    for position, (title, names) in enumerate(_GROUPS.items()):
+        group = Group(title, sort_key=position)
+        for rank, name in enumerate(names):
+            built_in = None if name in _FROM_ENTRY_POINTS else f"crawler.cli.{name}:{name}"
+            plugged_in = installed.pop(name, None)
+            if target := built_in or plugged_in:
+                app.command(target, name=name, group=group, sort_key=rank)
+    for name, target in installed.items():
+        app.command(target, name=name)
+    for flag in ("--help", "--version"):
+        app[flag].group = Group("Options", sort_key=len(_GROUPS))
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        build_app()(arguments)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(_usage_mistake(error), BadInput.exit_status)
+    except PastwalkError as error:
+        return _fail(str(error), error.exit_status)
+    except KeyboardInterrupt:
+        return _fail("interrupted", _INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{place}{error.strerror or error}", PastwalkError.exit_status)
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def _usage_mistake(error: CycloptsError) -> str:
+    if isinstance(error, MissingArgumentError):
+        if error.argument and not error.tokens_so_far and not error.keyword:
+            return re.sub(r"^.*parameter (\S+) requires an argument", r"\1 is required", str(error))
+    elif isinstance(error, UnusedCliTokensError):
+        return f"unexpected argument: {' '.join(error.unused_tokens or ())}"
+    elif isinstance(error.__cause__, ValidationError):
+        return re.sub(
+            r"^(\w+)(\.\w+)*:",
+            lambda key: f"--{key[1].replace('_', '-')}:",
+            explain(error.__cause__),
+        )
+    return str(error)
+
+
+def _fail(message: str, status: int) -> int:
+    sys.stderr.write(f"pastwalk: {plain(message)}\n")
+    return status
