@@ -5,8 +5,17 @@ fixes `since` when it starts, and always sees the oldest version from that date 
 reads without a write for each, whatever other runs add.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
+
+from crawler.errors import BadInput, PastwalkError
+
+FORMAT = 1
+SCAN_SIZE = 1000
+
+Documents = Mapping[str, bytes | None]
+ANYTHING: Documents = MappingProxyType({})
 
 
 class Address(NamedTuple):
@@ -21,11 +30,29 @@ class Record(NamedTuple):
     body: bytes
 
 
+# Every version of some addresses, oldest first.
+Histories = dict[Address, list[Record]]
+
+
+class StoreRolledBack(PastwalkError):
+    """The store lost writes that it had confirmed. Open it again, and resume from what it holds."""
+
+
 class Store(Protocol):
-    """Dated records, named documents and counters. Each call is atomic.
+    """Dated records and named documents. Each call is atomic, and takes effect once.
 
     A scope names one API, host and viewer.
+
+    Attributes:
+        location: Where it is, without any password.
     """
+
+    location: str
+
+    @property
+    def reachable(self) -> bool:
+        """False while calls wait for an outage to end."""
+        return True
 
     async def get(
         self, scope: str, addresses: Sequence[Address], since: float
@@ -35,17 +62,56 @@ class Store(Protocol):
     async def put(
         self, scope: str, records: Mapping[Address, Record], since: float
     ) -> dict[Address, Record]:
-        """Add each unless a version from `since` on exists. Return those earlier versions."""
+        """Add each unless a version from `since` on exists. Return those earlier versions.
 
-    async def document(self, name: str) -> bytes | None: ...
+        A date before `since` is raised to it. A new version thus sorts after all others, and a
+        clock that was set back cannot change what another run sees.
+        """
+
+    async def documents(self, names: Sequence[str]) -> list[bytes | None]: ...
 
     async def document_names(self, prefix: str) -> list[str]:
         """In sorted order."""
 
-    async def write_documents(self, documents: Mapping[str, bytes | None]) -> None:
-        """Write all or none. None deletes."""
+    async def write_documents(self, documents: Documents, expected: Documents = ANYTHING) -> bool:
+        """Write all, if the expected documents still are as given, or none. None deletes."""
+
+    async def scopes(self) -> list[str]:
+        """Those that hold records, in sorted order."""
+
+    def scan(self, scope: str) -> AsyncIterator[Histories]:
+        """All that the scope holds throughout the scan, in pieces. An address may come twice."""
+
+    async def delete(self, scope: str, versions: Sequence[tuple[Address, float]]) -> None:
+        """Remove the versions with these dates."""
+
+    async def compact(self, *, erase: bool = False) -> str | None:
+        """Give back the space of what was deleted.
+
+        With `erase`, also remove every trace of it from disk, and return what, if anything, the
+        operator must still do for that.
+        """
+
+    async def size(self) -> int:
+        """In bytes."""
+
+    async def risk(self) -> str | None:
+        """How its settings could lose data, if they could."""
+        return None
+
+    async def close(self) -> None: ...
+
+    async def document(self, name: str) -> bytes | None:
+        return (await self.documents([name]))[0]
 
     async def swap_document(self, name: str, expected: bytes | None, body: bytes | None) -> bool:
         """Write only if the document still is what the caller last saw."""
+        return await self.write_documents({name: body}, {name: expected})
 
-    async def close(self) -> None: ...
+
+def check_format(location: str, found: int) -> None:
+    if found > FORMAT:
+        raise BadInput(
+            f"the store {location} has format {found}, and this pastwalk reads format {FORMAT}: "
+            "upgrade pastwalk"
+        )
