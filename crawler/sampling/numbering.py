@@ -1,14 +1,17 @@
 """Dense numbers for account keys, at a sixth of a dict's memory and for whole arrays at once."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 from crawler.arrays import Ints, Keys
 
 _EMPTY = -1
+Cell = TypeVar("Cell", bound=np.generic)
 
 
-def with_room(column: NDArray[np.generic], size: int) -> NDArray[np.generic]:
+def with_room(column: NDArray[Cell], size: int) -> NDArray[Cell]:
     """The column, or a longer copy padded with zeros, which take no memory until written."""
     if size <= len(column):
         return column
@@ -49,7 +52,7 @@ class Numbering:
 
     def _add(self, keys: Keys) -> None:
         first, self.size = self.size, self.size + len(keys)
-        self.keys = with_room(self.keys, self.size).view(np.int64)
+        self.keys = with_room(self.keys, self.size)
         self.keys[first : self.size] = keys
         if 3 * self.size > len(self._cells):
             self._cells = np.full(1 << (4 * self.size).bit_length(), _EMPTY, np.int32)

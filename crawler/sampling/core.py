@@ -1,0 +1,131 @@
+"""The core: accounts that have been read, and the known accounts that their lists name.
+
+Known accounts get places in the order in which they become known. The core only grows, so those
+known at any earlier moment are the first so many places. Its state depends only on the sequence of
+`absorb` calls, which is therefore all that a checkpoint has to hold.
+"""
+
+import numpy as np
+
+from crawler.arrays import Floats, Ints, Mask, owners
+from crawler.sampling.events import Steps, look_up, read
+from crawler.sampling.numbering import with_room
+from crawler.sampling.view import LINKS_OF_SIDES, View
+from crawler.supply import UNCOUNTED
+
+# Wrong counts must not cut an account off, so none is ever thought to have no further link.
+_FEWEST_FURTHER_LINKS = 0.1
+# Where entries carry no counts: requests spent on looking them up, for each account read.
+_LOOKUPS_PER_READ = 0.3
+_LOOKUP_CHUNK = 5000
+
+
+class Core:
+    """Columns are by place, and longer than `known`.
+
+    Attributes:
+        known: The number of known accounts.
+        size: The number of accounts in the core.
+        requests: What the core has cost, had nothing been cached.
+        account: The view's number for each place.
+        in_core: Whether it has been absorbed.
+        count: Its followers + following, as first seen, or UNCOUNTED.
+        core_links: The links that the core lists to it.
+    """
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self.known = self.size = self.requests = 0
+        self.account: Ints = np.zeros(0, np.int32)
+        self.in_core: Mask = np.zeros(0, bool)
+        self.count: Ints = np.zeros(0, np.int32)
+        self.core_links: Ints = np.zeros(0, np.int32)
+        self._place_plus_one: Ints = np.zeros(0, np.int32)
+        self._lookups = 0
+
+    def places(self, accounts: Ints) -> Ints:
+        """Each account's place, or -1 for one that is not known."""
+        self._place_plus_one = with_room(self._place_plus_one, len(self.view))
+        return self._place_plus_one[accounts] - 1
+
+    def frontier(self) -> Ints:
+        """The places of the known accounts outside the core."""
+        return np.flatnonzero(~self.in_core[: self.known])
+
+    def absorb(self, accounts: Ints) -> Steps[Ints]:
+        """Read these accounts and take them into the core. Return those that it lacked."""
+        view = self.view
+        accounts = view.in_key_order(accounts)
+        yield from read(view, accounts)
+        self._make_known(accounts, np.full(len(accounts), UNCOUNTED))
+        accounts = accounts[~self.in_core[self.places(accounts)]]
+        slots = view.slots(accounts)
+        listed = view.neighbour[slots]
+        self._make_known(listed, view.listed_count[slots])
+        links = LINKS_OF_SIDES[view.sides[slots]].astype(np.int32)
+        np.add.at(self.core_links, self.places(listed), links)
+        self.in_core[self.places(accounts)] = True
+        self.size += len(accounts)
+        self.requests += self._pages_read(accounts, slots)
+        if not view.paging.counts_in_lists:
+            yield from self._look_up_counts()
+        return accounts
+
+    def most_promising(self, number: int) -> Ints:
+        """The frontier accounts that should name the most new accounts for each request."""
+        frontier = self.frontier()
+        counts = self._likely_counts(frontier)
+        pages = 2 + counts // self.view.paging.page_size
+        promise = self._further_links(frontier, counts) / self._links(frontier) ** 0.4 / pages
+        # Rounding keeps the choice the same on processors whose powers differ in the last bit.
+        promise = promise.astype(np.float32)
+        if number < len(frontier):
+            good = promise >= np.partition(promise, -number)[-number]
+            frontier, promise = frontier[good], promise[good]
+        return self.account[frontier[np.argsort(-promise, kind="stable")[:number]]]
+
+    def launch_weights(self, frontier: Ints) -> Floats:
+        """A guess, never zero, at how many outside accounts each of these places lists."""
+        further = self._further_links(frontier, self._likely_counts(frontier))
+        return further / np.sqrt(self._links(frontier))
+
+    def _links(self, places: Ints) -> Floats:
+        return self.core_links[places].astype(float)
+
+    def _further_links(self, places: Ints, counts: Floats) -> Floats:
+        return np.maximum(counts - self.core_links[places], _FEWEST_FURTHER_LINKS)
+
+    def _likely_counts(self, places: Ints) -> Floats:
+        counts = self.count[places]
+        return np.where(counts == UNCOUNTED, 3.0 * self.core_links[places], counts)
+
+    def _make_known(self, accounts: Ints, counts: Ints) -> None:
+        new = np.flatnonzero(self.places(accounts) < 0)
+        new = new[np.sort(np.unique(accounts[new], return_index=True)[1])]
+        added = slice(self.known, self.known + len(new))
+        for name in ("account", "in_core", "count", "core_links"):
+            setattr(self, name, with_room(getattr(self, name), added.stop))
+        self.account[added], self.count[added] = accounts[new], counts[new]
+        self._place_plus_one[accounts[new]] = np.arange(added.start, added.stop) + 1
+        self.known = added.stop
+
+    def _pages_read(self, accounts: Ints, slots: Ints) -> int:
+        owner, sides = owners(self.view.degree[accounts]), self.view.sides[slots]
+        lengths = [np.bincount(owner[sides & side > 0], minlength=len(accounts)) for side in (1, 2)]
+        return int(np.maximum(1, np.ceil(np.array(lengths) / self.view.paging.page_size)).sum())
+
+    def _look_up_counts(self) -> Steps[None]:
+        """Spend a few full lookups on the accounts that the core lists most: the likely hubs."""
+        batch = self.view.paging.lookup_size
+        frontier = self.frontier()
+        uncounted = frontier[self.count[frontier] == UNCOUNTED]
+        lookups = min(int(_LOOKUPS_PER_READ * self.size) - self._lookups, len(uncounted) // batch)
+        chosen = uncounted[
+            np.argsort(-self.core_links[uncounted], kind="stable")[: lookups * batch]
+        ]
+        for first in range(0, len(chosen), _LOOKUP_CHUNK):
+            places = chosen[first : first + _LOOKUP_CHUNK]
+            profiles = yield from look_up(self.view, self.account[places])
+            self.count[places] = [(p.followers or 0) + (p.following or 0) for p in profiles]
+        self._lookups += lookups
+        self.requests += lookups
