@@ -1,0 +1,96 @@
+"""Signs that an edge list is damaged, or could be read in two ways. Each raises BadInput."""
+
+import re
+from itertools import islice
+
+import numpy as np
+
+from crawler.arrays import Ints
+from crawler.errors import BadInput
+from crawler.graphs.columns import link_rows
+from crawler.graphs.ids import Ids
+from crawler.graphs.layout import Layout, is_matrix_market
+from crawler.graphs.lines import INTEGER, is_comment, numbered_lines, split
+
+_DECLARED_ROWS = re.compile(
+    r"^#\s*Nodes:\s*\d+\s+Edges:\s*(\d{1,18})|\A%\s*a?sym.*\n%\s*(\d{1,18})\s+\d+\s+\d+\s*$",
+    re.MULTILINE,
+)
+_SPREADSHEET_DAMAGE = r"^\d([.,]\d+)?E\+\d+$|^#(N/A|REF!|NAME\?|VALUE!)$"
+# A separator or remark left in, half a tuple, or the arrow between two names.
+_BADLY_SPLIT = r"[\t\r\n]|[;,]$|\s#\s|^[(\[][^)\]]*$|^<?[-=]+>?$"
+_TOTALS = re.compile(r"((grand|sub) ?)?totals?:?|sum:?", re.IGNORECASE)
+_SAY_WHICH = "put # before it if it is no link, or the header source, target above it if it is one"
+
+
+def check_declarations(layout: Layout, rows: int) -> None:
+    """Hold the file to what its SNAP, KONECT or Matrix Market preamble says."""
+    declared = 0.0
+    two_kinds = bool(re.match(r"%\s*bip\b", layout.comments))
+    if is_matrix_market(layout.comments):
+        size = layout.skipped[-1]
+        if len(size.cells) != 3 or not all(map(INTEGER.fullmatch, size.cells)):
+            raise BadInput(f"line {size.line:,} is not the size line of a coordinate matrix")
+        two_kinds, declared = size.cells[0] != size.cells[1], float(size.cells[2])
+    elif match := _DECLARED_ROWS.search(layout.comments):
+        declared = int(match[1] or match[2])
+    if two_kinds:
+        raise BadInput("its two columns number different kinds of things, not accounts")
+    if rows < declared:
+        raise BadInput(
+            f"it declares {declared:,.0f} links and holds {rows:,}, so it seems cut off:"
+            " download it again, or correct the count if you shortened it"
+        )
+
+
+def check_top_and_bottom(layout: Layout, ids: Ids, ends: Ints) -> None:
+    """No link was skipped as a title, and no title, header or total was read as a link."""
+    for row in [] if is_matrix_market(layout.comments) else layout.skipped:
+        known = [cell in ids for cell in row.cells[:2] if cell]
+        if row == layout.header:
+            doubtful = any(row.cells[place] in ids for place in layout.ends) and not layout.named
+        else:
+            two_numbers = re.fullmatch(r"\d+\W+\d+", " ".join(row.cells).strip())
+            doubtful = bool(two_numbers) or known == [True, True]
+        if doubtful:
+            raise BadInput(f"line {row.line:,} could be a link or a heading: {_SAY_WHICH}")
+    rows = ends.shape[1]
+    if rows > 1 and not layout.header and not is_matrix_market(layout.comments):
+        words = [end for end in ends[:, 0] if not INTEGER.fullmatch(ids[end])]
+        strangers = words and all(np.count_nonzero(ends == end) == 1 for end in words)
+        first = layout.first
+        sizes = first.numeric and rows > 5 and first.cells[first.filled - 1] == str(rows - 1)
+        if strangers or (sizes and float(first.cells[0]) >= len(ids) - 2):
+            raise BadInput(f"line {first.line:,} could be a link or a heading: {_SAY_WHICH}")
+    last = ends[0, -1]
+    if _TOTALS.fullmatch(ids[last]) and np.count_nonzero(ends == last) == 1:
+        raise BadInput(f"its last row, {ids[last]!r}, seems to be a total: delete it")
+
+
+def check_ids(body: bytes, layout: Layout, ids: Ids) -> None:
+    """An id that was rewritten or badly split merges some accounts and divides others."""
+    damaged = ids.first_match(f"{_SPREADSHEET_DAMAGE}|{_BADLY_SPLIT}")
+    if not damaged and ids.first_match(r"^\d+$"):
+        damaged = ids.first_match(r"^\d+[.,]0+$|^\d\.\d+e\+\d+$")
+    if damaged:
+        line = next(row.line for row in link_rows(body, layout) if damaged in row.cells)
+        raise BadInput(
+            f"line {line:,} has the id {damaged[:60]!r}, which seems rewritten or badly split:"
+            " export plain ids, as text"
+        )
+
+
+def check_comments(body: bytes, layout: Layout, ids: Ids) -> None:
+    """Among names, '#python,ann' may be a hashtag's link as well as a comment."""
+    if b"#" not in body or not ids.first_match(r"\D"):
+        return
+    for number, text in islice(
+        numbered_lines(body), layout.header.line if layout.header else 0, None
+    ):
+        if is_comment(text) and re.match(r"#\w", text):
+            row = split((number, text.replace('"', "")), layout.separator)
+            if row.filled == layout.width and (number > layout.first.line or row.cells[1] in ids):
+                raise BadInput(
+                    f"line {number:,} could be a comment or a link from {row.cells[0][:60]!r}:"
+                    " put a space after the #, or quote the name"
+                )
