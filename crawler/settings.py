@@ -2,13 +2,13 @@
 
 import os
 import re
+from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from cyclopts import Group, Parameter
-from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -31,7 +31,8 @@ JOB = Parameter(group=Group("Job", sort_key=1))
 _SOURCE = Parameter(group=Group("Source", sort_key=2))
 _LIMITS = Parameter(group=Group("Budgets and limits", sort_key=3))
 _ACCESS = Parameter(group=Group("Credentials and storage", sort_key=4))
-_BASELINES = Parameter(group=Group("Other methods", sort_key=5))
+_FIGURES = Parameter(group=Group("Estimates", sort_key=5))
+_BASELINES = Parameter(group=Group("Other methods", sort_key=6))
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _WALKS = ("mh", "rw", "nbrw")
@@ -61,6 +62,10 @@ def _base_url(typed: str) -> str:
     return parts.geturl().rstrip("/")
 
 
+def _path_as_text(typed: object) -> object:
+    return str(typed) if isinstance(typed, Path) else typed
+
+
 def _one_or_more(typed: object) -> object:
     words = typed if isinstance(typed, list | tuple) else [typed]
     return [str(word) if type(word) is int else word for word in words]
@@ -80,10 +85,6 @@ Words = Annotated[
 ]
 
 
-def default_store() -> str:
-    return os.environ.get("PASTWALK_STORE") or str(user_data_path("pastwalk") / "store.sqlite3")
-
-
 class Access(BaseModel):
     """How to reach an API.
 
@@ -95,6 +96,7 @@ class Access(BaseModel):
         contact: Your email or URL for the User-Agent, in place of PASTWALK_CONTACT.
         max_rate: The most requests a second. The server's own limits always hold.
         concurrency: The most requests in flight.
+        allow_http: Send the token over plain HTTP to a host other than this one.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -109,7 +111,8 @@ class Access(BaseModel):
         default_factory=lambda: os.environ.get("PASTWALK_CONTACT") or None
     )
     max_rate: Annotated[float | None, Field(gt=0), _LIMITS] = None
-    concurrency: Annotated[int, Field(ge=1, le=1024), _LIMITS] = 16
+    concurrency: Annotated[int, Field(ge=1, le=1024), _LIMITS] = 32
+    allow_http: Annotated[bool, _ACCESS] = False
 
     def token(self) -> str | None:
         token = os.environ.get("PASTWALK_TOKEN", "")
@@ -142,18 +145,26 @@ class CrawlSettings(Access):
         max_pages: Drop a list that is longer than this many pages, and keep its account.
         max_age: Use cached data only if it is younger than this when the run starts.
         record: Write all that the run used to this fixture, for `pastwalk replay`.
+        field: A profile field to estimate the mean or shares of. May be repeated.
+        where: A subgroup to estimate within, such as "followers>=100". May be repeated.
+        functions: From Python only, more figures to estimate: the mean of each over profiles.
     """
 
     start: Annotated[Words, _SOURCE] = ()
     graph: Annotated[Path | None, _SOURCE] = None
     directed: Annotated[bool | None, _SOURCE, Parameter(negative="--undirected")] = None
     seed: Annotated[int | None, Field(ge=0, lt=2**63), JOB] = None
-    store: Annotated[str | None, _ACCESS] = None
+    store: Annotated[str | None, BeforeValidator(_path_as_text), _ACCESS] = None
     max_requests: Annotated[Positive | None, _LIMITS] = None
     max_entries: Annotated[Positive | None, _LIMITS] = None
     max_pages: Annotated[Positive, _LIMITS] = 1000
     max_age: Annotated[Duration, _LIMITS] = timedelta(days=7)
     record: Annotated[Path | None, _ACCESS] = None
+    field: Annotated[Words, _FIGURES] = ()
+    where: Annotated[Words, _FIGURES] = ()
+    functions: Annotated[
+        dict[str, Callable[[Any], float | None]], Field(exclude=True), Parameter(parse=False)
+    ] = {}
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -207,13 +218,9 @@ class EstimateSettings(CrawlSettings):
 
     Attributes:
         max_requests: The budget to spend, retries and restarts included.
-        field: A profile field to estimate the mean or shares of. May be repeated.
-        where: A subgroup to estimate within, such as "followers>=100". May be repeated.
     """
 
     max_requests: Annotated[Positive, JOB]
-    field: Annotated[Words, JOB] = ()
-    where: Annotated[Words, JOB] = ()
 
 
 JobSettings = SampleSettings | EstimateSettings

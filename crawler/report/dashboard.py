@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from types import TracebackType
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
@@ -15,6 +14,7 @@ from crawler.report.status import Status
 from crawler.report.terminal import clock, counted, duration, plain
 
 _STYLES = {"done": "green", "failed": "red", "budget": "yellow", "interrupted": "yellow"}
+_AWAITED = {"outage": "the API to answer", "store": "the store"}
 _SECONDS_BETWEEN_LINES = 30
 _SILENCE = 60
 
@@ -38,9 +38,7 @@ class Dashboard:
             self._live.start()
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._live.stop()
 
     def show(self, status: Status, at: float | None = None) -> None:
@@ -55,7 +53,7 @@ class Dashboard:
             return
         stage, printed_at = self._printed.get(status.job, ("", 0))
         # A job's first wait is news. Later ones, like its many phases, wait their turn.
-        now = "waiting" if status.waiting_until else status.state
+        now = "waiting" if status.waiting_for else status.state
         is_news = now != stage and (stage, now) != ("waiting", "running")
         if is_news or at - printed_at >= _SECONDS_BETWEEN_LINES:
             self._printed[status.job] = now, at
@@ -129,6 +127,8 @@ def _draws(status: Status) -> str:
 def _outlook(status: Status) -> str:
     if status.state != "running":
         return ""
-    waiting = status.waiting_until and f"waiting for quota until {clock(status.waiting_until)}"
+    until = f" until {clock(status.waiting_until)}" if status.waiting_until else ""
+    reason = status.waiting_for
+    waiting = reason and f"waiting for {_AWAITED.get(reason, reason)}{until}"
     left = status.seconds_left and f"about {duration(status.seconds_left)} left"
     return ", ".join(part for part in (waiting, left) if part)

@@ -35,6 +35,7 @@ class Status(Struct, frozen=True, kw_only=True):
     quota: dict[str, QuotaLeft] = {}
     cache_hit_rate: float | None = None
     queue_depth: Count = 0
+    waiting_for: str | None = None
     waiting_until: Seconds | None = None
     requests_left: Count | None = None
     seconds_left: Seconds | None = None

@@ -1,0 +1,46 @@
+"""What `sample` and `estimate` share."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from crawler.report.terminal import plain
+from crawler.settings import JOB, JobSettings
+
+Out = Annotated[Path, JOB, Parameter(help="The run's folder. The same command again resumes it.")]
+Log = Annotated[
+    Path | None,
+    JOB,
+    Parameter(
+        help="Append JSON logs to this file, or with - write them in place of the display.",
+        allow_leading_hyphen=True,
+    ),
+]
+
+
+async def crawl(settings: JobSettings, out: Path, log: Path | None) -> None:
+    import asyncio
+    import signal
+
+    from crawler.jobs.session import run_alone
+
+    observer, logs_instead = None, log == Path("-")
+    if log:
+        from crawler.jobs.logs import JobLog, configure_logs
+
+        configure_logs(None if logs_instead else log)
+        observer = JobLog(str(out))
+    job = asyncio.create_task(run_alone(settings, out, progress=not logs_instead, log=observer))
+    with suppress(RuntimeError):  # no signals on Windows' loop, or off the main thread
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, job.cancel)
+    try:
+        result = await job
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+    show(str(result), out)
+
+
+def show(summary: str, out: Path) -> None:
+    print(summary, f"Results are in {plain(str(out))}", sep="\n")  # noqa: T201

@@ -1,0 +1,38 @@
+"""CSV whose cells stay text in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+Row = Mapping[str, Any]
+
+# Where a spreadsheet could start a formula. Some split rows at semicolons or tabs, quoted or not.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t]))(?=[\s\"]*[=+\-@])|^(?=\t)")
+# No call and no link to another program can be written in these characters.
+_HARMLESS_ID = re.compile(r"[+\-@]?[\w.\-]*")
+_LINE_BREAK = re.compile(r"\r\n?")
+
+
+def columns_of(rows: Iterable[Row]) -> list[str]:
+    """In order of first appearance, so that more rows can only add columns at the end."""
+    return list(dict.fromkeys(column for row in rows for column in row))
+
+
+def to_csv(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_text, columns))
+    writer.writerows([_cell(column, row.get(column)) for column in columns] for row in rows)
+    return text.getvalue().encode()
+
+
+def _cell(column: str, value: object) -> object:
+    if isinstance(value, str):
+        return value if column == "id" and _HARMLESS_ID.fullmatch(value) else _text(value)
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _text(text: str) -> str:
+    return text if text.isalnum() else _FORMULA.sub("'", _LINE_BREAK.sub("\n", text))
