@@ -87,6 +87,7 @@ class Service:
         entry_price: Dollars that the real service bills for each list entry or profile.
         needs_contact: Whether the real service asks for a contact in the User-Agent.
         forbids_size: Whether the real service's terms forbid estimating its number of accounts.
+        anonymous: Whether to send no token, even if one is set: it may be another service's.
     """
 
     url: str
@@ -98,6 +99,7 @@ class Service:
     entry_price: float = 0.0
     needs_contact: bool = False
     forbids_size: bool = False
+    anonymous: bool = False
 
 
 class ReplyError(Exception):
@@ -159,4 +161,5 @@ class Adapter(Protocol):
     def login_request(self, expired: Session | None) -> Request | None:
         """Log in, or refresh a session. None if the token, if any, is sent as it is."""
 
-    def parse_login(self, reply: Reply) -> Session: ...
+    def parse_login(self, reply: Reply) -> Session:
+        """Raise TokenExpired if a refresh is refused but a new login may work."""
