@@ -1,0 +1,102 @@
+"""How what was fetched is laid out in the store.
+
+Each page is one record that also holds the next cursor, and that cursor is part of the next page's
+address. A list is thus a chain, and a run that stops can never hold a page without its cursor.
+
+Pages list keys, which are hashes. Each listed account therefore has a record of its own that names
+it: its profile where the entry had counts, and otherwise its id and handle.
+"""
+
+import struct
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from crawler.accounts import Profile, Side
+from crawler.arrays import NO_INTS, Keys
+from crawler.fetching.adapter import Page
+from crawler.store.protocol import Address
+from crawler.supply import UNCOUNTED, UNREADABLE
+
+ID = "id"
+PROFILE = "profile"
+# Under the key of the text that was typed.
+START = "start"
+
+KEY_TYPE = np.dtype("<i8")
+COUNT_TYPE = np.dtype("<i4")
+# Two of them add up within 32 bits.
+_LARGEST_COUNT = 2**30 - 1
+_LIST_NAMES = {side: side.name.lower() for side in Side}
+
+
+class StoredPage(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """Part of a list.
+
+    Attributes:
+        keys: Of the entries, packed.
+        counts: Following and followers of each entry, packed. Empty if no entry tells anything.
+        cursor: That of the next page.
+        unreadable: Why the account has no lists.
+        broken: Why the page could not be had, although the account is readable.
+    """
+
+    keys: bytes = b""
+    counts: bytes = b""
+    cursor: str | None = None
+    unreadable: str | None = None
+    broken: str | None = None
+
+
+encode = msgspec.msgpack.Encoder().encode
+decode_page = msgspec.msgpack.Decoder(StoredPage).decode
+decode_profile = msgspec.msgpack.Decoder(Profile).decode
+
+# What stands in for an account's id once `pastwalk cache` has forgotten it.
+FORGOTTEN = ID, encode(Profile("", unreadable="gone"))
+
+
+def page_address(account: int, side: Side, attempt: int, cursor: str | None) -> Address:
+    return Address(account, f"{_LIST_NAMES[side]}/{attempt}/{cursor or ''}")
+
+
+def encode_page(page: Page, keys: Sequence[int]) -> bytes:
+    if page.unreadable:
+        return encode(StoredPage(unreadable=page.unreadable))
+    counts: list[int] = []
+    for entry in page.entries:
+        if entry.unreadable:
+            counts += UNREADABLE, UNREADABLE
+        elif entry.following is None or entry.followers is None:
+            counts += UNCOUNTED, UNCOUNTED
+        elif 0 <= entry.following <= _LARGEST_COUNT and 0 <= entry.followers <= _LARGEST_COUNT:
+            counts += entry.following, entry.followers
+        else:
+            counts += (min(max(n, 0), _LARGEST_COUNT) for n in (entry.following, entry.followers))
+    if counts.count(UNCOUNTED) == len(counts):
+        counts = []
+    packed_keys = struct.pack(f"<{len(keys)}q", *keys)
+    return encode(StoredPage(packed_keys, struct.pack(f"<{len(counts)}i", *counts), page.cursor))
+
+
+def naming_record(entry: Profile) -> tuple[str, bytes]:
+    """The part and body that keep what a list entry says of its account."""
+    if entry.unreadable:
+        return PROFILE, encode(Profile(entry.id, unreadable=entry.unreadable))
+    if entry.following is None or entry.followers is None:
+        return ID, encode(Profile(entry.id, entry.handle))
+    return PROFILE, encode(entry)
+
+
+def names_account(part: str) -> bool:
+    """Whether the record gives its account's id. Keep one for as long as a page lists it."""
+    return part in {ID, PROFILE}
+
+
+def profile_in(part: str, body: bytes) -> Profile | None:
+    return decode_profile(body) if part in {ID, PROFILE, START} else None
+
+
+def listed_keys(part: str, body: bytes) -> Keys:
+    return np.frombuffer(decode_page(body).keys, KEY_TYPE) if "/" in part else NO_INTS
