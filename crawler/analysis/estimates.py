@@ -1,0 +1,83 @@
+"""Figures about a population, each with a 95% interval or a reason why it has none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from crawler.accounts import Profile
+from crawler.analysis.questions import Questions
+from crawler.analysis.tally import Interval, Tally
+from crawler.analysis.variables import Variables
+
+__all__ = ["Estimates", "Interval", "from_sample", "from_tally"]
+
+FEWEST_ACCOUNTS = 20
+_HEADLINE = ("followers_mean", "following_mean")
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Answers by name.
+
+    Attributes:
+        figures: Those that the data supports.
+        refused: Why each of the others has no figure.
+        facts: For the manifest, as JSON.
+    """
+
+    figures: dict[str, Interval] = field(default_factory=dict)
+    refused: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, dict[str, float]]:
+        """Rounded, since the last bits of a sum may differ between processors."""
+        return {
+            name: {end: float(f"{number:.9g}") for end, number in interval._asdict().items()}
+            for name, interval in self.figures.items()
+        }
+
+
+def refusal(reason: str) -> Estimates:
+    return Estimates(refused=dict.fromkeys(_HEADLINE, reason))
+
+
+def from_tally(profiles: Sequence[Profile], tally: Tally, questions: Questions) -> Estimates:
+    estimates = Estimates()
+    variables = Variables(profiles, questions)
+    for variable in variables:
+        interval, worth = tally.mean(variable)
+        if worth >= FEWEST_ACCOUNTS:
+            estimates.figures[variable.name] = interval
+        elif "_at_least_" not in variable.name:
+            estimates.refused[variable.name] = (
+                f"too little data: it is worth {int(worth)} independent accounts, "
+                f"and an interval needs {FEWEST_ACCOUNTS}"
+            )
+    estimates.refused.update(variables.unanswerable)
+    return estimates
+
+
+def from_sample(
+    profiles: Sequence[Profile],
+    weights: Sequence[float] | None,
+    facts: Mapping[str, Any],
+    questions: Questions = Questions(),  # noqa: B008 (it is frozen)
+) -> Estimates:
+    """Estimates from all the draws of a run, in order, and the facts of its last batch."""
+    if facts.get("biased"):
+        return refusal("this method is biased by an unknown amount, so no interval is honest")
+    if not profiles:
+        return refusal("too little data: there are no draws")
+    draws = np.arange(len(profiles))
+    tally = Tally(
+        counted=np.zeros(len(draws)),
+        member=draws,
+        weight=np.ones(len(draws)) if weights is None else np.array(weights, float),
+        unit=draws,
+        stratum=np.zeros_like(draws),
+        chains=facts.get("chains", 0),
+        bias=facts.get("bias_estimate") or 0.0,
+    )
+    return from_tally(profiles, tally, questions)

@@ -1,0 +1,130 @@
+"""Single steps on a view, for the methods whose few walkers take long paths.
+
+Array operations would cost more than such a step, so these are plain Python on the view's memory.
+A walker runs until it lacks a read or a count, and then waits with the others.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from math import inf
+
+import numpy as np
+
+from crawler.accounts import Side
+from crawler.arrays import Ints
+from crawler.sampling.events import Steps, look_up, read
+from crawler.sampling.view import UNWALKABLE, View
+from crawler.supply import UNCOUNTED
+
+# From a walker's state and a random number in [0, 1) to its next state.
+Update = Callable[[int, float], int]
+
+_MIRRORED = (0, int(Side.FOLLOWERS), int(Side.FOLLOWING), sum(Side))
+
+
+class _Unread(Exception):
+    """A step needs the lists of the account in `args`."""
+
+
+class _Uncounted(Exception):
+    """A step needs the profile of the account in `args`."""
+
+
+class Links:
+    """The view's columns under the same names, and what a step asks of them."""
+
+    def __init__(self, view: View, starts: Ints) -> None:
+        self.view = view
+        self.steps = 0
+        # A profile also counts a dropped list, which would hold a walker on a famous start.
+        self._looked_up: dict[int, float] = dict.fromkeys(starts.tolist(), 0.0)
+        self._refresh()
+
+    def read(self, accounts: Sequence[int]) -> Steps[None]:
+        yield from read(self.view, np.array(accounts, np.int64))
+        self._refresh()
+
+    def walk(
+        self, update: Update, states: Sequence[int], numbers: Sequence[list[float]]
+    ) -> Steps[list[list[int]]]:
+        """Move each walker once for each of its numbers. Return the paths, without their starts."""
+        self._refresh()
+        states = list(states)
+        paths: list[list[int]] = [[] for _ in states]
+        moving = list(range(len(states)))
+        uncounted: dict[int, int] = {}
+        while moving:
+            unread: dict[int, int] = {}
+            for walker in moving:
+                state, path = states[walker], paths[walker]
+                try:
+                    for index in range(len(path), len(row := numbers[walker])):
+                        state = update(state, row[index])
+                        path.append(state)
+                except _Unread as lack:
+                    unread[walker] = lack.args[0]
+                except _Uncounted as lack:
+                    uncounted[walker] = lack.args[0]
+                states[walker] = state
+            # Lookups wait until nothing else can move, so that they go in the fullest batches.
+            moving = list(unread or uncounted)
+            if unread:
+                yield from self.read(list(unread.values()))
+            elif uncounted:
+                yield from self._look_up(list(uncounted.values()))
+                uncounted = {}
+        self.steps += sum(map(len, paths))
+        return paths
+
+    def way_back(self, account: int, slot: int) -> int:
+        """The slot of the far end that leads back to the account, or UNWALKABLE."""
+        neighbour, keys = self.neighbour, self.keys
+        far = neighbour[slot]
+        if not self.is_read[far]:
+            raise _Unread(far)
+        first = self.first_slot[far]
+        last = first + self.degree[far] - 1
+        if last < first:
+            return UNWALKABLE
+        back = bisect_left(neighbour, keys[account], first, last, key=keys.__getitem__)
+        if neighbour[back] == account and self.sides[back] & _MIRRORED[self.sides[slot]]:
+            return back
+        return UNWALKABLE
+
+    def metropolis(self, account: int, slot: int, limit: float) -> int:
+        """The slot's far end if both ends have at most `limit` neighbours, else the account.
+
+        An account has at least half as many neighbours as followers + following, so its count
+        can refuse a move without a read. Counts may be wrong, but both ends' counts refuse in
+        both directions: the flow stays symmetric, and the stationary law uniform.
+        """
+        far = self.neighbour[slot]
+        if self._count(slot) > 2 * limit or self.degree[far] > limit:
+            return account
+        back = self.way_back(account, slot)
+        if back == UNWALKABLE or self._count(back) > 2 * limit:
+            return account
+        return far
+
+    def _count(self, slot: int) -> float:
+        count: float | None = self.listed_count[slot]
+        if count == UNCOUNTED:
+            count = self._looked_up.get(self.neighbour[slot])
+        if count is None:
+            raise _Uncounted(self.neighbour[slot])
+        return count
+
+    def _look_up(self, accounts: list[int]) -> Steps[None]:
+        profiles = yield from look_up(self.view, np.array(accounts, np.int64))
+        for account, profile in zip(accounts, profiles, strict=True):
+            count = (profile.followers or 0) + (profile.following or 0)
+            self._looked_up[account] = inf if profile.unreadable else count
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """The view's arrays move as they grow."""
+        view = self.view
+        self.keys, self.is_read = view.keys.data, view.is_read.data
+        self.first_slot, self.degree = view.first_slot.data, view.degree.data
+        self.neighbour, self.sides = view.neighbour.data, view.sides.data
+        self.listed_count = view.listed_count.data

@@ -1,0 +1,174 @@
+"""The baseline walks: Metropolis-Hastings, simple and non-backtracking.
+
+Each moves between distinct neighbours, and stays where a link is not walkable. The first is
+uniform in the long run. The others visit an account in proportion to its neighbours, and their
+draws carry the Hansen-Hurwitz weights that undo this.
+"""
+
+from itertools import count
+from math import ceil, isqrt
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from crawler.accounts import Profile
+from crawler.analysis import diagnostics
+from crawler.arrays import Floats, Ints
+from crawler.sampling.cost import extrapolate
+from crawler.sampling.events import Batch, Progress, Steps, look_up, read
+from crawler.sampling.goal import Goal
+from crawler.sampling.options import WalkOptions
+from crawler.sampling.view import View
+from crawler.sampling.walkers import Chains, Kind, Position
+
+TRACE_ROWS = 200_000
+_PILOT_LENGTHS = [2**power for power in range(7, 16)]
+_BATCHES = 20
+_CAVEAT = (
+    "The draws are approximate and correlated: diagnostics cannot prove that a walk has mixed."
+)
+_UNCONVERGED = "The chains do not agree, so the draws are not to be trusted: raise the thinning."
+
+
+class _Checkpoint(msgspec.Struct):
+    positions: list[Position]
+    burn_in: int
+    thin: int
+    steps: int
+    degrees: list[int] = []
+
+
+def walk(
+    view: View,
+    goal: Goal,
+    kind: Kind,
+    options: WalkOptions = WalkOptions(),  # noqa: B008 (it is frozen)
+) -> Steps[None]:
+    starts = view.accounts(goal.starts)
+    if goal.checkpoint:
+        state = msgspec.msgpack.decode(goal.checkpoint, type=_Checkpoint)
+        chains = Chains(view, starts, kind, goal.seed, state.positions)
+        chains.links.steps = state.steps
+    else:
+        number = options.chains or int(np.clip(goal.count // 30, 4, 32))
+        positions = [Position(int(key)) for key in np.resize(goal.starts, number)]
+        chains = Chains(view, starts, kind, goal.seed, positions)
+        state = yield from _burn_in(chains, starts, options, goal.count)
+    while len(state.degrees) < goal.count:
+        size = len(chains) * ceil(goal.count / _BATCHES / len(chains))
+        yield (yield from _batch(chains, state, min(size, goal.count - len(state.degrees))))
+
+
+def _burn_in(chains: Chains, starts: Ints, options: WalkOptions, draws: int) -> Steps[_Checkpoint]:
+    """What the options leave open is measured by a pilot, which counts as burn-in."""
+    burn_in, thin = options.burn_in, options.thin
+    if burn_in is None or thin is None:
+        origin = chains.positions()
+        length, correlation = yield from _pilot(chains, starts)
+        burn_in = length if burn_in is None else burn_in
+        if burn_in < length:
+            chains.place(origin)
+        # A prime, so that the draws of a periodic walk, as on a bipartite graph, miss no side.
+        thin = thin or next(filter(_is_prime, count(max(11, ceil(2 * correlation)))))
+    while (left := burn_in - chains.clocks[0]) > 0:
+        yield from chains.advance([min(left, chains.stride)] * len(chains))
+        yield Progress("burn-in")
+    steps = max(chains.links.steps, len(chains))
+    yield from read(chains.view, starts)
+    yield extrapolate(chains.view, draws * thin / steps)
+    return _Checkpoint(chains.positions(), burn_in, thin, steps)
+
+
+def _pilot(chains: Chains, starts: Ints) -> Steps[tuple[int, float]]:
+    """Walk until the chains forget both their degree and their start, many times over."""
+    view = chains.view
+    yield from read(view, starts)
+    near = view.neighbour[view.slots(starts)]
+    for length in _PILOT_LENGTHS:
+        pieces = []
+        while (left := length - chains.clocks[0]) > 0:
+            pieces.append(
+                np.array((yield from chains.advance([min(left, chains.stride)] * len(chains))))
+            )
+            yield Progress("pilot")
+        paths = np.hstack(pieces)
+        watched = np.log1p(view.degree[paths]), np.isin(paths, near).astype(float)
+        correlation = max(map(diagnostics.autocorrelation_time, watched))
+        if paths.shape[1] >= max(5, 50 / len(chains)) * correlation:
+            break
+    return length, correlation
+
+
+def _is_prime(number: int) -> bool:
+    return all(number % divisor for divisor in range(2, isqrt(number) + 1))
+
+
+def _batch(chains: Chains, state: _Checkpoint, size: int) -> Steps[Batch]:
+    """The next draws. A chain that lands on an unreadable profile walks on to its next draw."""
+    view, done = chains.view, len(state.degrees)
+    turns = (done + np.arange(size)) % len(chains)
+    drawn: list[list[tuple[Profile, int]]] = [[] for _ in range(len(chains))]
+    trace: list[dict[str, int]] = []
+    while (wanted := np.bincount(turns, minlength=len(chains)) - [len(d) for d in drawn]).any():
+        landed: list[tuple[int, int]] = []
+        left = wanted * state.thin
+        while left.any():
+            steps = left.clip(max=chains.stride)
+            paths = yield from chains.advance(steps.tolist())
+            left -= steps
+            for chain, path in enumerate(paths):
+                first = chains.clocks[chain] - len(path) - state.burn_in
+                landed += [
+                    (chain, x) for x in path[(-first - 1) % state.thin :: state.thin].tolist()
+                ]
+                traced = view.degree[path[: max(0, TRACE_ROWS // len(chains) - first)]].tolist()
+                trace += [
+                    {"chain": chain, "step": step, "degree": degree}
+                    for step, degree in enumerate(traced, first + 1)
+                ]
+            yield Progress("draws", done + size - int(np.ceil(left / state.thin).sum()))
+        profiles = yield from look_up(view, np.array([account for _, account in landed]))
+        for (chain, account), profile in zip(landed, profiles, strict=True):
+            if not profile.unreadable:
+                drawn[chain].append((profile, max(1, int(view.degree[account]))))
+    queues = list(map(iter, drawn))
+    profiles, degrees = map(list, zip(*(next(queues[chain]) for chain in turns), strict=True))
+    state.degrees += degrees
+    state.positions, state.steps = chains.positions(), chains.links.steps
+    weights = None if chains.kind == "mh" else [1 / degree for degree in degrees]
+    checkpoint = msgspec.msgpack.encode(state)
+    return Batch(profiles, _facts(state, chains.kind), checkpoint, weights, {"trace": trace})
+
+
+def _facts(state: _Checkpoint, kind: Kind) -> dict[str, Any]:
+    chains = len(state.positions)
+    degrees = np.array(state.degrees[: len(state.degrees) // chains * chains], float)
+    checks = _diagnose(degrees.reshape(-1, chains).T, weighted=kind != "mh")
+    return {
+        "exact": False,
+        "bias_estimate": None,
+        "caveat": _UNCONVERGED if checks["converged"] is False else _CAVEAT,
+        "steps": state.steps,
+        "chains": chains,
+        "burn_in": state.burn_in,
+        "thin": state.thin,
+        **checks,
+    }
+
+
+def _diagnose(degrees: Floats, *, weighted: bool) -> dict[str, Any]:
+    """Diagnostics of the draws' log degrees. The effective size also pays for unequal weights."""
+    if degrees.shape[1] < diagnostics.SHORTEST_CHAIN:
+        return dict.fromkeys(("geweke", "gelman_rubin", "effective_size", "converged"))
+    watched = np.log(degrees)
+    scores, reduction = diagnostics.geweke(watched), diagnostics.gelman_rubin(watched)
+    efficiency = np.mean(1 / degrees) ** 2 / np.mean(degrees**-2) if weighted else 1
+    # Independent draws alone put the reduction a little over 1 in short chains.
+    agree = reduction < 1.1 + 2 / degrees.shape[1]
+    return {
+        "geweke": scores.round(2).tolist(),
+        "gelman_rubin": round(reduction, 3),
+        "effective_size": round(float(diagnostics.effective_size(watched) * efficiency)),
+        "converged": bool(agree and abs(scores.mean()) * np.sqrt(len(scores)) < 3),
+    }
