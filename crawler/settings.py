@@ -54,8 +54,12 @@ def _seconds(typed: object) -> object:
 
 
 def _base_url(typed: str) -> str:
-    parts = urlsplit(typed.strip())
-    if parts.scheme not in {"http", "https"} or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(typed.strip())
+        is_url = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0
+    except ValueError:  # its message would quote what may be a password
+        is_url = False
+    if not is_url:
         raise ValueError("write a URL such as http://127.0.0.1:8000")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError("a base URL takes no login, query or fragment")

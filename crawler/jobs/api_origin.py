@@ -1,41 +1,23 @@
 """An API as a job's origin."""
 
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from urllib.parse import urlsplit
 
-from crawler import settings as models
 from crawler.accounts import Profile, Side
 from crawler.arrays import Keys
 from crawler.fetching import run as fetching
-from crawler.fetching.access import Access, check_real_host
-from crawler.fetching.adapter import Credentials
 from crawler.fetching.client import Client
+from crawler.fetching.site import Site
 from crawler.jobs.origins import Metered, Origin, named_starts
 from crawler.jobs.runs import Run
+from crawler.settings import Access, CrawlSettings
 from crawler.store.protocol import Store
 from crawler.supply import Source
 
 
-def access_of(settings: models.Access, token: str | None = None) -> Access:
-    return Access(
-        api=settings.api or "",
-        url=settings.url,
-        credentials=Credentials(token or settings.token(), settings.identifier),
-        contact=settings.contact,
-        concurrency=settings.concurrency,
-        max_rate=settings.max_rate,
-        allow_http=settings.allow_http,
-    )
-
-
-def client_for(settings: models.Access, store: Store, token: str | None = None) -> Client:
-    return Client(access_of(settings, token), store, clock=time.time)
-
-
 class ApiOrigin(Origin):
-    def __init__(self, client: Client, settings: models.CrawlSettings) -> None:
+    def __init__(self, client: Client, settings: CrawlSettings) -> None:
         site = client.site
         self._client = client
         self._settings = settings
@@ -43,7 +25,7 @@ class ApiOrigin(Origin):
         self.scope = site.scope
         self.may_count = not (site.is_real and site.service.forbids_size)
         self.entry_price = site.service.entry_price
-        self.notes = [note] if (note := check_real_host(site, settings.max_entries)) else []
+        self.notes = [note] if (note := site.check_budget(settings.max_entries)) else []
 
     def open(self, run: Run, read_before: Keys) -> AbstractAsyncContextManager[Metered]:  # noqa: ARG002
         settings = self._settings
@@ -60,20 +42,20 @@ class ApiOrigin(Origin):
         )
 
     def rate(self, run: Run, statistics: fetching.Statistics) -> float | None:
-        site, quota = self._client.site, statistics.quota
+        site = self._client.site
         published = site.service.published_rates if site.is_real else {}
         # Lists take nearly all requests, about half on each side.
         buckets = {site.adapter.list_request(run.starts[0].id, side, None).bucket for side in Side}
-        rates = [quota[name].rate if name in quota else published.get(name) for name in buckets]
+        rates = [statistics.rates.get(name) or published.get(name) for name in buckets]
         limits = [len(buckets) * rate for rate in rates if rate]
         return min(filter(None, [*limits, self._settings.max_rate]), default=None)
 
 
 @asynccontextmanager
 async def offline_source(run: Run, store: Store) -> AsyncIterator[Source]:
-    """The run's view, from the store alone. It opens no socket, so any URL and token will do."""
-    access = Access(run.identity["api"], "http://127.0.0.1", Credentials("offline"))
+    """The run's view, from the store alone. It opens no socket, so any URL will do."""
+    site = Site(Access(api=run.identity["api"], url="http://127.0.0.1"), offline=True)
     reading = fetching.Run(run.name, run.since, run.identity["max_pages"])
-    async with Client(access, store, offline=True) as client, client.source(reading) as source:
+    async with Client(site, store) as client, client.source(reading) as source:
         await source.resolve(run.identity["start"])
         yield source

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from crawler.errors import BadInput
-from crawler.jobs.folder import write_atomically
+from crawler.jobs.folder import OUTPUTS, write_atomically
 from crawler.jobs.runs import Run
 
 FORMAT = 1
@@ -46,6 +46,8 @@ def check_destination(path: Path) -> None:
     """Refuse before the crawl, not after it."""
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise BadInput(f"cannot write the fixture {path}: no such writable folder")
+    if path.name in OUTPUTS:
+        raise BadInput(f"{path.name} is the name of a run's own file: choose another")
     if path.exists() and not (path.is_file() and _beginning(path) in {b"", _MAGIC}):
         raise BadInput(f"{path} exists and is not a fixture: choose another name")
 

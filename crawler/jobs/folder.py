@@ -10,20 +10,18 @@ from filelock import FileLock, Timeout
 
 from crawler.errors import BadInput, PastwalkError
 from crawler.jobs.result import ESTIMATES, MANIFEST, SAMPLES, Result, Table
-from crawler.jobs.runs import FORMAT
+from crawler.jobs.runs import FORMAT, Versioned
 from crawler.jobs.tables import to_csv
 
-_OUTPUTS = (MANIFEST, SAMPLES, ESTIMATES, "trace.csv", "coalescence.csv", "report.html")
+OUTPUTS = (MANIFEST, SAMPLES, ESTIMATES, "trace.csv", "coalescence.csv", "report.html")
 _LOCK = ".lock"
 
 
 class Claim(msgspec.Struct):
     """What a folder's manifest says of the run in it."""
 
-    format: int
     run: str
     starts: list[object]
-    settings: dict[str, object]
 
 
 @contextmanager
@@ -52,19 +50,18 @@ def locked(path: Path) -> Iterator[None]:
 
 def claim_on(path: Path) -> Claim | None:
     """Whose folder this is. None if it is free to use."""
-    found = [name for name in _OUTPUTS if os.path.lexists(path / name)]
+    found = [name for name in OUTPUTS if os.path.lexists(path / name)]
     if not found:
         return None
     try:
         text = (path / MANIFEST).read_text(encoding="utf-8-sig")
-        claim = msgspec.json.decode(text, type=Claim)
+        if msgspec.json.decode(text, type=Versioned).format > FORMAT:
+            raise BadInput(f"the run in {path} was made by a newer pastwalk: upgrade pastwalk")
+        return msgspec.json.decode(text, type=Claim)
     except (OSError, ValueError):
         raise BadInput(
             f"{path} holds {found[0]}, but no manifest of a pastwalk run: choose another folder"
         ) from None
-    if claim.format > FORMAT:
-        raise BadInput(f"the run in {path} was made by a newer pastwalk: upgrade pastwalk")
-    return claim
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -33,6 +33,7 @@ class BudgetedGraph(GraphSource):
     def restore(self, run: Run, read_before: Keys) -> None:
         self._paid[self.numbers(read_before)] = True
         self._spent = Counter(requests=run.requests, entries=run.entries)
+        self._replies.update({(side, 200): n for side, n in run.requests_by_endpoint.items()})
 
     async def supply(self, need: Need) -> Delivery:
         numbers = self.numbers(need.reads)

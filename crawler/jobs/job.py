@@ -67,7 +67,7 @@ class Job:
         if run.count and run.draws >= run.count:
             return None
         async with self.origin.open(run, self.journal.read_before) as source:
-            self.monitor.statistics = source.statistics
+            self.monitor.attach(source)
             await self._find_starts(source)
             return await self._follow(source)
 

@@ -12,6 +12,8 @@ def manifest_of(run: Run) -> dict[str, Any]:
         "updated": run.updated_at,
         "finished": run.finished_at,
         "data_since": run.since if run.scope else None,
+        "oldest_read": run.read_between[0],
+        "newest_read": run.read_between[1],
     }
     dropped = [
         {"id": account, "side": side.name.lower(), "size": size, "reason": reason}

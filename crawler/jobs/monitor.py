@@ -11,7 +11,7 @@ import numpy as np
 
 from crawler.fetching.run import Statistics
 from crawler.jobs.journal import Journal
-from crawler.jobs.origins import Origin
+from crawler.jobs.origins import Metered, Origin
 from crawler.report.status import QuotaLeft, Status
 from crawler.report.terminal import counted, duration
 from crawler.sampling.events import Forecast, Progress
@@ -24,19 +24,28 @@ _ENOUGH_FOR_A_PACE = 20
 
 
 class Monitor:
-    """Tells an observer where the job stands. The job sets `view` and `statistics`."""
+    """Tells an observer where the job stands. The job sets `view`."""
 
     def __init__(self, journal: Journal, origin: Origin, observe: Observer | None) -> None:
         run = journal.run
         self.view: View | None = None
-        self.statistics = lambda: Statistics(requests=run.requests, entries=run.entries)
+        self._source: Metered | None = None
         self.notes = list(origin.notes)
         self._journal = journal
         self._origin = origin
         self._observe = observe
         self._progress = Progress("start", run.draws, bias=run.facts.get("bias_estimate"))
-        self._earlier = Counter(run.requests_by_endpoint)
-        self._began = time.time()
+        self._began = time.time(), run.requests
+
+    def attach(self, source: Metered) -> None:
+        self._source = source
+        self._began = time.time(), source.statistics().requests
+
+    def statistics(self) -> Statistics:
+        run = self._journal.run
+        if self._source:
+            return self._source.statistics()
+        return Statistics(requests=run.requests, entries=run.entries)
 
     def note_progress(self, progress: Progress) -> None:
         """What the method does not repeat still holds."""
@@ -58,13 +67,18 @@ class Monitor:
 
     def spending(self) -> dict[str, Any]:
         """The fields of `Run` that count it."""
-        statistics, by_endpoint = self.statistics(), self._earlier.copy()
+        if not self._source:
+            return {}
+        statistics, by_endpoint = self.statistics(), Counter[str]()
+        dates = [*self._journal.run.read_between, statistics.oldest_read, statistics.newest_read]
+        known = [date for date in dates if date is not None]
         for (endpoint, _), number in statistics.replies.items():
             by_endpoint[endpoint] += number
         return {
             "requests": statistics.requests,
             "entries": statistics.entries,
             "requests_by_endpoint": dict(sorted(by_endpoint.items())),
+            "read_between": (min(known, default=None), max(known, default=None)),
         }
 
     def shortfall(self) -> str:
@@ -142,10 +156,10 @@ class Monitor:
 
     def _seconds_for(self, requests: int, statistics: Statistics) -> float | None:
         """At the rate limit, or at the pace so far if that is slower."""
-        run, made = self._journal.run, statistics.replies.total()
+        run, (began, before) = self._journal.run, self._began
         paces = [1 / rate] if (rate := self._origin.rate(run, statistics)) else []
-        if made >= _ENOUGH_FOR_A_PACE:
-            paces.append((time.time() - self._began) / made)
+        if (made := statistics.requests - before) >= _ENOUGH_FOR_A_PACE:
+            paces.append((time.time() - began) / made)
         return round(requests * max(paces), 2) if paces else None
 
     def _entries_per_read(self) -> float:

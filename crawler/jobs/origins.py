@@ -67,12 +67,14 @@ async def origin_of(
         origin.notes.insert(0, edges.summary)
         yield origin
         return
-    from crawler.jobs.api_origin import ApiOrigin, client_for
+    from crawler.fetching.client import Client
+    from crawler.fetching.site import Site
+    from crawler.jobs.api_origin import ApiOrigin
 
     if client:
         yield ApiOrigin(client, settings)
     else:
-        async with client_for(settings, store) as own:
+        async with Client(Site(settings), store) as own:
             yield ApiOrigin(own, settings)
 
 

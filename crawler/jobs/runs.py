@@ -38,6 +38,7 @@ class Run(Struct, frozen=True, kw_only=True):
         may_count: Whether the service's terms allow an estimate of its number of accounts.
         marks: What had been spent at some of its batches.
         estimates: None while there are draws that they do not cover.
+        read_between: The dates of its oldest and newest reads.
         sightings: The number of its `Sighting` documents.
     """
 
@@ -73,6 +74,7 @@ class Run(Struct, frozen=True, kw_only=True):
     requests: int = 0
     requests_by_endpoint: dict[str, int] = {}
     entries: int = 0
+    read_between: tuple[float | None, float | None] = (None, None)
     accounts_read: int = 0
     unreadable: dict[str, int] = {}
     dropped: tuple[DroppedList, ...] = ()
@@ -108,7 +110,7 @@ class Sighting(Struct, frozen=True):
     unreadable: dict[int, str]
 
 
-class _Versioned(Struct):
+class Versioned(Struct):
     format: int
 
 
@@ -117,7 +119,7 @@ def state_document(name: str) -> str:
 
 
 def decode_run(body: bytes) -> Run:
-    if msgspec.msgpack.decode(body, type=_Versioned).format > FORMAT:
+    if msgspec.msgpack.decode(body, type=Versioned).format > FORMAT:
         raise BadInput("the store holds a run of a newer pastwalk: upgrade pastwalk")
     return msgspec.msgpack.decode(body, type=Run)
 

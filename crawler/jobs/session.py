@@ -47,9 +47,10 @@ async def run_alone(
         if not folder:
             stack.push_async_callback(delete_run, store, name)
         if settings.api:
-            from crawler.jobs.api_origin import client_for
+            from crawler.fetching.client import Client
+            from crawler.fetching.site import Site
 
-            client = await stack.enter_async_context(client_for(settings, store, token))
+            client = await stack.enter_async_context(Client(Site(settings, token), store))
         try:
             return await run_job(
                 name, settings, store, client=client, folder=folder, observe=observe
