@@ -27,7 +27,11 @@ _LISTS = {
 }
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _HANDLE = re.compile(rf"(?:{_LABEL}\.)+(?=[a-z]){_LABEL}")
-_LINK = re.compile(r"(?i)(?:at://|(?:https?://)?(?:[\w.-]+/profile/)?)@?([^/?#]+)([/?#].*)?")
+_START = re.compile(
+    r"""(?:at://|(?:https?://)?[\w.-]+/profile/) @?([^/?\#]+) (?:[/?\#].*)?  # in a URL
+        | (?:https?://)? @?([^/?\#]+) /?                                    # alone""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class BlueskyAdapter:
@@ -137,12 +141,11 @@ class BlueskyAdapter:
 
 def _actor(typed: str) -> str:
     """The DID or handle in what was typed. As in the app, "ann" is short for ann.bsky.social."""
-    link = _LINK.fullmatch(pasted := as_pasted(typed))
-    # Some other page's URL must not pass for the handle that its host name spells.
-    if link and (not (link[2] or "").strip("/") or re.search("(?i)^at://|/profile/", pasted)):
-        if re.fullmatch(DID, link[1]):
-            return link[1]
-        handle = link[1].lower() if "." in link[1] else f"{link[1].lower()}.bsky.social"
+    if found := _START.fullmatch(as_pasted(typed)):
+        name = found[1] or found[2]
+        if re.fullmatch(DID, name):
+            return name
+        handle = name.lower() if "." in name else f"{name.lower()}.bsky.social"
         if len(handle) <= 253 and _HANDLE.fullmatch(handle):
             return handle
     raise BadInput(f"the start account {typed!r} is not a Bluesky handle, DID or profile URL")
