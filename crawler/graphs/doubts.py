@@ -10,13 +10,14 @@ from crawler.errors import BadInput
 from crawler.graphs.columns import link_rows
 from crawler.graphs.ids import Ids
 from crawler.graphs.layout import Layout, is_matrix_market
-from crawler.graphs.lines import INTEGER, is_comment, numbered_lines, split
+from crawler.graphs.lines import INTEGER, numbered_lines, split
 
 _DECLARED_ROWS = re.compile(
     r"^#\s*Nodes:\s*\d+\s+Edges:\s*(\d{1,18})|\A%\s*a?sym.*\n%\s*(\d{1,18})\s+\d+\s+\d+\s*$",
     re.MULTILINE,
 )
-_SPREADSHEET_DAMAGE = r"^\d([.,]\d+)?E\+\d+$|^#(N/A|REF!|NAME\?|VALUE!)$"
+_SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
+_SPREADSHEET_DAMAGE = rf"^\d([.,]\d+)?E\+\d+$|^{_SPREADSHEET_ERROR}$"
 # A separator or remark left in, half a tuple, or the arrow between two names.
 _BADLY_SPLIT = r"[\t\r\n]|[;,]$|\s#\s|^[(\[][^)\]]*$|^<?[-=]+>?$"
 _TOTALS = re.compile(r"((grand|sub) ?)?totals?:?|sum:?", re.IGNORECASE)
@@ -73,24 +74,33 @@ def check_ids(body: bytes, layout: Layout, ids: Ids) -> None:
     if not damaged and ids.first_match(r"^\d+$"):
         damaged = ids.first_match(r"^\d+[.,]0+$|^\d\.\d+e\+\d+$")
     if damaged:
-        line = next(row.line for row in link_rows(body, layout) if damaged in row.cells)
         raise BadInput(
-            f"line {line:,} has the id {damaged[:60]!r}, which seems rewritten or badly split:"
+            f"{_where(body, layout, damaged)}, which seems rewritten or badly split:"
             " export plain ids, as text"
+        )
+    if twin := ids.look_alike():
+        raise BadInput(
+            f"{_where(body, layout, twin)}, which looks like another id but is spelled differently:"
+            " spell them alike, or rename one"
         )
 
 
 def check_comments(body: bytes, layout: Layout, ids: Ids) -> None:
-    """Among names, '#python,ann' may be a hashtag's link as well as a comment."""
-    if b"#" not in body or not ids.first_match(r"\D"):
+    """'#python,ann' may be a hashtag's link, and '#N/A,7' a lost one, as well as a comment."""
+    suspect = r"#[^\s#]" if ids.first_match(r"\D") else _SPREADSHEET_ERROR
+    if not re.search(suspect.encode(), body):
         return
-    for number, text in islice(
-        numbered_lines(body), layout.header.line if layout.header else 0, None
-    ):
-        if is_comment(text) and re.match(r"#\w", text):
+    top = layout.header.line if layout.header else 0
+    for number, text in islice(numbered_lines(body), top, None):
+        if re.match(suspect, text):
             row = split((number, text.replace('"', "")), layout.separator)
             if row.filled == layout.width and (number > layout.first.line or row.cells[1] in ids):
                 raise BadInput(
                     f"line {number:,} could be a comment or a link from {row.cells[0][:60]!r}:"
                     " put a space after the #, or quote the name"
                 )
+
+
+def _where(body: bytes, layout: Layout, id_: str) -> str:
+    line = next((row.line for row in link_rows(body, layout) if id_ in row.cells), None)
+    return f"{f'line {line:,}' if line else 'it'} has the id {id_[:60]!a}"

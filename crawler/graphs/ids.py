@@ -45,6 +45,17 @@ class Ids(Sequence[str]):
         matches = self.array.filter(pc.match_substring_regex(self.array, pattern))
         return matches[0].as_py() if len(matches) else None
 
+    def look_alike(self) -> str | None:
+        """An id that differs from another only by how its spaces, accents or digits are encoded."""
+        if pc.all(pc.string_is_ascii(self.array)).as_py():
+            return None
+        visible = pc.replace_substring_regex(self.array, r"[\x{200b}\x{feff}]", "")
+        folded = pc.call_function("utf8_normalize", [visible], pc.Utf8NormalizeOptions("NFKC"))
+        groups = folded.dictionary_encode().indices.to_numpy()
+        shared = np.bincount(groups)[groups] > 1
+        twins = np.flatnonzero(shared & np.asarray(pc.not_equal(folded, self.array)))
+        return self[int(twins[0])] if len(twins) else None
+
 
 def number_accounts(tails: Column, heads: Column) -> tuple[Ids, Ints]:
     """The distinct ids, and the two ends of each link as a row each of places among them."""

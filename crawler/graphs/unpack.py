@@ -42,10 +42,10 @@ def read_unpacked(path: Path) -> bytes:
     return body
 
 
-def as_text(body: bytes) -> str:
+def as_text(body: bytes, errors: str = "strict") -> str:
     """UTF-8, or what a byte-order mark declares."""
     try:
-        return webencodings.decode(body, "utf-8", errors="strict")[0]
+        return webencodings.decode(body, "utf-8", errors)[0]
     except UnicodeDecodeError as error:
         line = body.count(b"\n", 0, error.start) + 1
         raise BadInput(f"line {line:,} is not UTF-8 text: save it as text, in UTF-8") from None

@@ -1,0 +1,1 @@
+"""The extremes of a network's degrees, after Markovich (2015)."""
