@@ -89,6 +89,21 @@ Words = Annotated[
 ]
 
 
+def read_token(file: Path | None, variable: str) -> str | None:
+    """A secret from the file, if one is named, or else from the environment."""
+    token = os.environ.get(variable, "")
+    if file:
+        try:
+            with file.expanduser().open(encoding="utf-8-sig", errors="replace") as text:
+                token = text.read(8193)
+        except OSError as error:
+            raise BadInput(f"cannot read the token file {file}: {error.strerror}") from None
+    token = token.strip()
+    if (token or file) and not re.fullmatch(r"[!-~]{1,8000}", token):
+        raise BadInput(f"{file or variable} must hold the token alone: one word of UTF-8 text")
+    return token or None
+
+
 class Access(BaseModel):
     """How to reach an API.
 
@@ -119,19 +134,7 @@ class Access(BaseModel):
     allow_http: Annotated[bool, _ACCESS] = False
 
     def token(self) -> str | None:
-        token = os.environ.get("PASTWALK_TOKEN", "")
-        if self.token_file:
-            try:
-                with self.token_file.expanduser().open(encoding="utf-8-sig") as file:
-                    token = file.read(8193)
-            except (OSError, UnicodeError) as error:
-                reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-                raise BadInput(f"cannot read the token file {self.token_file}: {reason}") from None
-        token = token.strip()
-        if (token or self.token_file) and not re.fullmatch(r"[!-~]{1,8000}", token):
-            place = self.token_file or "PASTWALK_TOKEN"
-            raise BadInput(f"{place} must hold the token alone: one word of UTF-8 text")
-        return token or None
+        return read_token(self.token_file, "PASTWALK_TOKEN")
 
 
 class CrawlSettings(Access):

@@ -14,7 +14,7 @@ from crawler.jobs.journal import Journal
 from crawler.jobs.monitor import Monitor, Observer
 from crawler.jobs.origins import origin_of
 from crawler.jobs.result import MANIFEST, Result
-from crawler.jobs.runs import decode_run, delete_run, load_run, state_document
+from crawler.jobs.runs import Run, decode_run, delete_run, load_run, state_document
 from crawler.settings import JobSettings, SampleSettings
 from crawler.store.protocol import Store
 
@@ -52,6 +52,8 @@ async def run_job(
         # Until its starts are found a run has no view, so a mistyped one may be corrected.
         if stored and (earlier := decode_run(stored)).starts:
             run = resumed(earlier, run, ask_again=bool(settings.functions))
+            if _reads_again(run, settings) and await store.document(run.document("pruned")):
+                raise BadInput("the cache no longer holds this run's view: start a new run")
         journal = await Journal.open(store, run, stored)
         monitor = Monitor(journal, origin, observe)
         if not run.finished:
@@ -66,6 +68,11 @@ async def run_job(
 
             await record(journal.result, settings.record, origin, store)
     return journal.result
+
+
+def _reads_again(run: Run, settings: JobSettings) -> bool:
+    has_all_draws = run.count is not None and run.draws >= run.count
+    return bool(settings.record) or not (run.finished or has_all_draws)
 
 
 async def name_for(folder: Path | None, store: Store) -> str:

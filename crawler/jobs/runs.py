@@ -151,7 +151,8 @@ async def runs_using(store: Store, key: int) -> list[Run]:
 
 async def delete_run(store: Store, name: str) -> None:
     if run := await load_run(store, name):
-        parts = [*run.batch_documents(), *run.sighting_documents(), run.document("checkpoint")]
+        parts = [*run.batch_documents(), *run.sighting_documents()]
+        parts += map(run.document, ("checkpoint", "pruned"))
         await store.write_documents(
             dict.fromkeys([state_document(name), spent_document(name), *parts])
         )
