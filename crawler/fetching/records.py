@@ -80,13 +80,18 @@ def encode_page(page: Page, keys: Sequence[int]) -> bytes:
     return encode(StoredPage(packed_keys, struct.pack(f"<{len(counts)}i", *counts), page.cursor))
 
 
+def encode_profile(profile: Profile) -> bytes:
+    """Of an unreadable account, nothing is kept but the id and the reason."""
+    if profile.unreadable:
+        profile = Profile(profile.id, unreadable=profile.unreadable)
+    return encode(profile)
+
+
 def naming_record(entry: Profile) -> tuple[str, bytes]:
     """The part and body that keep what a list entry says of its account."""
-    if entry.unreadable:
-        return PROFILE, encode(Profile(entry.id, unreadable=entry.unreadable))
-    if entry.following is None or entry.followers is None:
-        return ID, encode(Profile(entry.id, entry.handle))
-    return PROFILE, encode(entry)
+    if entry.unreadable or (entry.following is not None and entry.followers is not None):
+        return PROFILE, encode_profile(entry)
+    return ID, encode(Profile(entry.id, entry.handle))
 
 
 def names_account(part: str) -> bool:
@@ -100,3 +105,7 @@ def profile_in(part: str, body: bytes) -> Profile | None:
 
 def listed_keys(part: str, body: bytes) -> Keys:
     return np.frombuffer(decode_page(body).keys, KEY_TYPE) if "/" in part else NO_INTS
+
+
+def side_of(page_part: str) -> Side:
+    return Side[page_part.partition("/")[0].upper()]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Clock = Callable[[], float]
@@ -71,19 +71,19 @@ class Statistics:
         newest_read: That of the newest.
     """
 
-    requests: int
-    entries: int
-    replies: Counter[tuple[str, int]]
-    cache_hits: int
-    cache_misses: int
-    queue_depth: int
-    in_flight: int
-    quota: dict[str, BucketState]
-    rates: dict[str, float]
-    waiting_for: Obstacle | None
-    waiting_until: float | None
-    oldest_read: float | None
-    newest_read: float | None
+    requests: int = 0
+    entries: int = 0
+    replies: Counter[tuple[str, int]] = field(default_factory=Counter)
+    cache_hits: int = 0
+    cache_misses: int = 0
+    queue_depth: int = 0
+    in_flight: int = 0
+    quota: dict[str, BucketState] = field(default_factory=dict)
+    rates: dict[str, float] = field(default_factory=dict)
+    waiting_for: Obstacle | None = None
+    waiting_until: float | None = None
+    oldest_read: float | None = None
+    newest_read: float | None = None
 
 
 def spent_document(run_name: str) -> str:

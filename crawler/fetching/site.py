@@ -37,7 +37,7 @@ class Site:
         parts = urlsplit(self.url)
         host = (parts.hostname or "").rstrip(".")
         self.host = parts.netloc.lower()
-        self.is_loopback = _is_loopback(host)
+        self.is_loopback = is_loopback(host)
         self.is_real = any(f".{host}".endswith(f".{real}") for real in self.service.real_hosts)
         self.scope = f"{access.api} {self.host}{parts.path} {self.service.viewer}"
         # A limit follows the login name where there is one, and a password's hash can be guessed.
@@ -93,7 +93,7 @@ def _checked_token(token: str | None) -> str | None:
     return token
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

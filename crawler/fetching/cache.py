@@ -1,0 +1,94 @@
+"""One run's view of the store."""
+
+from collections.abc import Sequence
+from math import inf
+
+from crawler.accounts import Profile, key_of
+from crawler.errors import PastwalkError
+from crawler.fetching import records
+from crawler.fetching.adapter import Page
+from crawler.fetching.records import ID, PROFILE
+from crawler.fetching.run import Clock
+from crawler.store.protocol import Address, Record, Store
+
+# Only to save writes: forgetting them costs nothing but time.
+_MOST_NAMED = 150_000
+
+
+class Cache:
+    """Gathers what has arrived, and writes it all at once.
+
+    Attributes:
+        hits: Records found.
+        misses: Records not found.
+        oldest: The date of the oldest record used.
+        newest: That of the newest.
+    """
+
+    def __init__(self, store: Store, scope: str, since: float, clock: Clock) -> None:
+        self.hits = self.misses = 0
+        self.oldest, self.newest = inf, -inf
+        self._store = store
+        self._scope = scope
+        self._since = since
+        self._clock = clock
+        self._answers: dict[Address, Record] = {}
+        self._entries: dict[Address, Record] = {}
+        self._named: set[int] = set()
+
+    async def get(self, addresses: Sequence[Address]) -> list[bytes | None]:
+        found = await self._store.get(self._scope, addresses, self._since)
+        dates = [record.fetched_at for record in found if record]
+        self.hits += len(dates)
+        self.misses += len(found) - len(dates)
+        self._note(dates)
+        return [record.body if record else None for record in found]
+
+    async def ids(self, accounts: Sequence[int]) -> dict[int, str]:
+        """From records of any age. A forgotten account's is empty."""
+        ids: dict[int, str] = {}
+        for part in (ID, PROFILE):
+            if missing := [Address(key, part) for key in accounts if key not in ids]:
+                found = await self._store.get(self._scope, missing, 0)
+                for (key, _), record in zip(missing, found, strict=True):
+                    if record:
+                        ids[key] = records.decode_profile(record.body).id
+        if not ids.keys() >= set(accounts):
+            raise PastwalkError(
+                f"the store {self._store.location} has lost the id of a listed account: "
+                "start a new run with a --max-age that leaves out what it holds now"
+            )
+        return ids
+
+    def add(self, address: Address, body: bytes) -> None:
+        self._answers[address] = Record(self._clock(), body)
+
+    def add_profile(self, account: int, profile: Profile) -> None:
+        self.add(Address(account, PROFILE), records.encode_profile(profile))
+
+    def add_page(self, address: Address, page: Page) -> None:
+        now, named = self._clock(), self._named
+        keys = [key_of(entry.id) for entry in page.entries]
+        self._answers[address] = Record(now, records.encode_page(page, keys))
+        if not (page.unreadable or named.issuperset(keys)):
+            for key, entry in zip(keys, page.entries, strict=True):
+                if key not in named:
+                    named.add(key)
+                    part, body = records.naming_record(entry)
+                    self._entries[Address(key, part)] = Record(now, body)
+
+    async def commit(self) -> dict[Address, bytes]:
+        """Store what was added. Return it, or the earlier version where another run came first."""
+        if not self._answers:
+            return {}
+        earlier = await self._store.put(self._scope, self._entries | self._answers, self._since)
+        kept = {address: earlier.get(address, own) for address, own in self._answers.items()}
+        self._answers, self._entries = {}, {}
+        if len(self._named) > _MOST_NAMED:
+            self._named.clear()
+        self._note([record.fetched_at for record in kept.values()])
+        return {address: record.body for address, record in kept.items()}
+
+    def _note(self, dates: list[float]) -> None:
+        if dates:
+            self.oldest, self.newest = min(self.oldest, *dates), max(self.newest, *dates)
