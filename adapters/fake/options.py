@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from cyclopts import Parameter
 from pydantic import BaseModel, ConfigDict, Field
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -30,7 +31,7 @@ class Limits(BaseModel):
     limit: Positive = 100_000
     window: Positive = 60
     real_limits: bool = False
-    headers: bool = True
+    headers: Annotated[bool, Parameter(negative="--no-headers")] = True
     page_size: Positive | None = None
     latency: Seconds = 0
     token: tuple[str, ...] = ()
