@@ -50,8 +50,7 @@ def build_app() -> App:
                 app.command(target, name=name, group=group, sort_key=rank)
     for name, target in installed.items():
         app.command(target, name=name)
-    for flag in ("--help", "--version"):
-        app[flag].group = Group("Options", sort_key=len(_GROUPS))
+    app["--help"].group = app["--version"].group = Group("Options", sort_key=len(_GROUPS))
     return app
 
 
