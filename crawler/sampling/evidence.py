@@ -1,0 +1,119 @@
+"""What the trips so far say of the bias.
+
+A trip of L ticks stands for L / T draws at horizon T, but only its first T ticks can be drawn. The
+excess, (L - T) / T, is draws missed, and their share bounds the total-variation distance. A round's
+horizon is fixed before it runs, so the sum of the excesses is an unbiased estimate of the draws
+that the rounds missed, however the core and the horizon changed between them.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import sqrt
+
+import msgspec
+import numpy as np
+
+from crawler.arrays import Floats
+from crawler.sampling.chain import TICKS
+
+# In ticks, each about 6% above the last.
+HORIZONS = np.unique((TICKS * np.cumprod(np.full(260, 1.06))).astype(np.int64))
+
+# Standard errors added to every estimate of the draws missed.
+_MARGIN = 0.5
+# A region behind one link shows only if a trip happens to enter it, so a claim of bias b must rest
+# on this many ticks over b ** 1.5. At 0.02, that would expose groups of about 100 accounts.
+_EVIDENCE = 15 * TICKS
+# Trips also speak for ones this many horizons longer or shorter, which smooths a sparse tail.
+_BLUR = 4
+_MEMORY = 2
+
+
+class Tally(msgspec.Struct, array_like=True, dict=True):
+    """What one round showed.
+
+    Attributes:
+        horizon: Its place in HORIZONS.
+        core_size: The size of the core when it began.
+        exposure: The ticks for which it watched each unit of stationary weight.
+        watched: The ticks for which it watched the whole population.
+        launches: The launches that it tried.
+        demand: Summed over those, the flow scale that would have filled the launcher's links.
+        requests: What it added to the core's cost.
+        lengths: The ticks of each trip longer than the shortest horizon.
+    """
+
+    horizon: int
+    core_size: int
+    exposure: float
+    watched: float
+    launches: int
+    demand: float
+    requests: int
+    lengths: list[int]
+
+    @cached_property
+    def excess(self) -> Floats:
+        """For each horizon, the ticks of trips beyond it, and the variance of that sum."""
+        lengths = np.sort(np.array(self.lengths, float))[::-1]
+        longer = np.searchsorted(-lengths, -HORIZONS)
+        sums, squares = (np.append(0, np.cumsum(each))[longer] for each in (lengths, lengths**2))
+        excess = sums - longer * HORIZONS
+        return np.array([excess, np.maximum(squares - HORIZONS * (sums + excess), 0)])
+
+
+class Outlook:
+    """All rounds pooled. A round counts for less the more the core has grown since."""
+
+    def __init__(self, tallies: Sequence[Tally], core_size: int) -> None:
+        weights = np.array([(tally.core_size / core_size) ** _MEMORY for tally in tallies])
+        columns = [(t.exposure, t.watched, t.launches, t.demand, t.requests) for t in tallies]
+        exposure, watched, launches, demand, requests = _weighted_sum(weights, np.array(columns))
+        self.population = float(watched / exposure)
+        self.demand = float((demand + 0.5) / (launches + 1))
+        self.requests_per_launch = float((requests + 1) / (launches + 1))
+        excess = np.array([tally.excess for tally in tallies])
+        self.shares_beyond: Floats = _weighted_sum(weights, excess[:, 0]) / watched
+        self._margins = _MARGIN * np.sqrt(_weighted_sum(weights**2, excess[:, 1])) / watched
+
+    @property
+    def biases(self) -> Floats:
+        """For each horizon."""
+        biases: Floats = self.shares_beyond + self._margins
+        return biases
+
+    def horizon_for(self, bias: float, shortest: float) -> int:
+        shares = np.pad(self.shares_beyond, _BLUR, "edge")
+        blurred = (shares[: -2 * _BLUR] + self.shares_beyond + shares[2 * _BLUR :]) / 3
+        too_short = (blurred + self._margins > bias) | (shortest > HORIZONS)
+        return int(np.count_nonzero(too_short[:-1]))
+
+
+def evidence_needed(tolerance: float) -> float:
+    """The ticks to watch before claiming this tolerance."""
+    return _EVIDENCE / (tolerance * sqrt(tolerance))
+
+
+def bias_of(rounds: Sequence[tuple[Tally, int]], outlook: Outlook) -> float:
+    """The mean bias of some rounds, each given with its draws: the largest of three readings.
+
+    Their own trips give the unbiased one. The pool remembers the long trips of rounds that were set
+    aside, so that trying again cannot pass by luck alone. And little evidence supports no small
+    claim.
+    """
+    draws = sum(count for _, count in rounds)
+    if not draws:
+        return 1.0
+    missed = sum(t.excess[0, t.horizon] / HORIZONS[t.horizon] for t, _ in rounds)
+    variance = sum(t.excess[1, t.horizon] / HORIZONS[t.horizon] ** 2 for t, _ in rounds)
+    missed += _MARGIN * sqrt(variance + 1)
+    biases = outlook.biases
+    pooled = sum(count * biases[t.horizon] for t, count in rounds) / draws
+    unseen = (_EVIDENCE / sum(t.watched for t, _ in rounds)) ** (2 / 3)
+    return round(min(float(max(missed / (missed + draws), pooled, unseen)), 1.0), 9)
+
+
+def _weighted_sum(weights: Floats, rows: Floats) -> Floats:
+    # A matrix product would add in an order that depends on the processor.
+    total: Floats = (weights[:, None] * rows).sum(axis=0)
+    return total
