@@ -14,11 +14,6 @@ class Interval(msgspec.Struct):
     high: float
 
 
-class Start(msgspec.Struct):
-    id: str
-    handle: str = ""
-
-
 class DroppedList(msgspec.Struct):
     id: str
     side: str
@@ -34,8 +29,8 @@ class LeftOut(msgspec.Struct):
 class Mark(msgspec.Struct):
     """The totals when a batch was published."""
 
-    draws: int
-    requests: int
+    draws: float
+    requests: float
 
 
 class Coalescence(msgspec.Struct):
@@ -49,7 +44,6 @@ class Facts(msgspec.Struct):
     """What a method says of itself. Each gives only some of these."""
 
     biased: bool = False
-    steps: int | None = None
     horizon: float | None = None
     core_accounts: int | None = None
     known_accounts: int | None = None
@@ -68,10 +62,10 @@ class Facts(msgspec.Struct):
 
 
 class Dates(msgspec.Struct):
-    started: datetime | None = None
     updated: datetime | None = None
     finished: datetime | None = None
-    data_since: datetime | None = None
+    oldest_read: datetime | None = None
+    newest_read: datetime | None = None
 
 
 class Manifest(msgspec.Struct):
@@ -87,7 +81,6 @@ class Manifest(msgspec.Struct):
     requests: int
     accounts_read: int
     message: str | None = None
-    starts: list[Start] = []
     count: int | None = None
     tolerance: float | None = None
     bias_estimate: float | None = None
@@ -100,6 +93,11 @@ class Manifest(msgspec.Struct):
     settings: dict[str, Any] = {}
     dates: Dates = msgspec.field(default_factory=Dates)
     versions: dict[str, str] = {}
+
+    @property
+    def offline(self) -> bool:
+        """Whether the network came from an edge list."""
+        return bool(self.settings.get("graph"))
 
     @property
     def weighted(self) -> bool:
