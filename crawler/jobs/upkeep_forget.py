@@ -1,0 +1,107 @@
+"""Erase one account from the store."""
+
+import time
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+import msgspec
+
+from crawler.accounts import Profile, key_of
+from crawler.errors import BadInput
+from crawler.fetching.records import FORGOTTEN, profile_in
+from crawler.jobs.result import Result, load_batches
+from crawler.jobs.runs import Run, list_runs, runs_using
+from crawler.store.protocol import Address, Record, Store
+
+
+class Forgotten(NamedTuple):
+    """What forgetting an account did.
+
+    Attributes:
+        unrepeatable: The runs that came across it.
+        drew_it: The runs whose stored draws of it are now blank. Their folders still name it.
+        name_it: The runs that still name it, as a start or as the owner of a dropped list.
+        left_to_do: What else the operator must do before the disk holds no copy.
+    """
+
+    id: str
+    records: int
+    unrepeatable: list[Run]
+    drew_it: list[Run]
+    name_it: list[Run]
+    left_to_do: str | None
+
+
+async def forget(store: Store, account: str) -> Forgotten:
+    """Erase the profile, lists and draws of an account, given by id, handle or profile URL."""
+    runs = [run for run in await list_runs(store) if run.scope]
+    account_id = await _identify(store, runs, account)
+    drew_it = [run for run in runs if await _blank_draws(store, run, account_id)]
+    records = sum([await _erase(store, scope, account_id) for scope in await store.scopes()])
+    name_it = [
+        run
+        for run in runs
+        if account_id in {start.id for start in run.starts} | {each[0] for each in run.dropped}
+    ]
+    unrepeatable = await runs_using(store, key_of(account_id))
+    left_to_do = await store.compact(erase=True)
+    return Forgotten(account_id, records, unrepeatable, drew_it, name_it, left_to_do)
+
+
+async def _identify(store: Store, runs: list[Run], typed: str) -> str:
+    word = typed.strip()
+    if "/" in word:
+        word = word.partition("?")[0].rstrip("/").rpartition("/")[2]
+    handle, by_handle = word.removeprefix("@").casefold(), set()
+    async for profile in _profiles(store, runs):
+        if profile.id and profile.id == word:
+            return word
+        if handle and profile.handle.casefold() == handle:
+            by_handle.add(profile.id)
+    if len(by_handle) > 1:
+        raise BadInput(f"{typed} could be {' or '.join(sorted(by_handle))}: give the id")
+    if not by_handle:
+        raise BadInput(f"the store {store.location} holds no account {typed}")
+    return by_handle.pop()
+
+
+async def _profiles(store: Store, runs: list[Run]) -> AsyncIterator[Profile]:
+    """Results outlast the cache, so they are searched too."""
+    for scope in await store.scopes():
+        async for piece in store.scan(scope):
+            for address, history in piece.items():
+                for record in history:
+                    if profile := profile_in(address.part, record.body):
+                        yield profile
+    for run in runs:
+        for profile in (*run.starts, *Result(run, await load_batches(store, run)).draws):
+            yield profile
+
+
+async def _blank_draws(store: Store, run: Run, account_id: str) -> bool:
+    """The row and its counts stay: to drop it would bend the sample."""
+    blanked = {}
+    for name, batch in zip(run.batch_documents(), await load_batches(store, run), strict=True):
+        if any(draw.id == account_id for draw in batch.profiles):
+            draws = [
+                Profile("", "", draw.followers, draw.following) if draw.id == account_id else draw
+                for draw in batch.profiles
+            ]
+            blanked[name] = msgspec.msgpack.encode(msgspec.structs.replace(batch, profiles=draws))
+    return bool(blanked) and await store.write_documents(blanked)
+
+
+async def _erase(store: Store, scope: str, account_id: str) -> int:
+    key, spelled, versions = key_of(account_id), account_id.encode(), []
+    async for piece in store.scan(scope):
+        for address, history in piece.items():
+            for date, body in history:
+                profile = spelled in body and profile_in(address.part, body)
+                if address.account == key or (profile and profile.id == account_id):
+                    versions.append((address, date))
+    if versions:
+        await store.delete(scope, versions)
+        # Other accounts' lists still hold its key, which must lead somewhere.
+        part, body = FORGOTTEN
+        await store.put(scope, {Address(key, part): Record(time.time(), body)}, 0)
+    return len(versions)

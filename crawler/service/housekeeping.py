@@ -1,0 +1,58 @@
+"""What the daemon does for its store: watch it, measure it and prune it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+import structlog
+
+from crawler.jobs.upkeep import prune
+from crawler.service.board import Board
+from crawler.service.config import Config
+from crawler.store.protocol import Store, StoreRolledBack
+
+_LAST_PRUNE = "upkeep/last-prune"
+_PRUNES_PER_AGE = 7
+_SECONDS_BETWEEN_LOOKS = 15
+
+log = structlog.get_logger()
+
+
+async def watch_store(store: Store, board: Board) -> NoReturn:
+    """Log each outage once, and keep the size up to date."""
+    if risk := await store.risk():
+        log.warning("store_at_risk", message=risk)
+    while True:
+        size = asyncio.create_task(store.size())
+        try:
+            await asyncio.wait([size], timeout=5)
+            if not size.done() and not store.reachable:
+                board.store_up = False
+                log.warning("store_unreachable", store=store.location)
+            board.store_bytes = await size
+        finally:
+            size.cancel()
+        if not board.store_up:
+            board.store_up = True
+            log.info("store_reachable", store=store.location)
+        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+async def keep_pruning(store: Store, config: Callable[[], Config]) -> NoReturn:
+    """The store holds the date of the last prune, so restarts and other daemons count too."""
+    while True:
+        ages = [job.settings.max_age for job in config().jobs.values()]
+        age = max([config().keep_cache, *ages])
+        interval = age.total_seconds() / _PRUNES_PER_AGE
+        try:
+            last, now = await store.document(_LAST_PRUNE), time.time()
+            due = not last or abs(now - float(last)) >= interval
+            if due and await store.swap_document(_LAST_PRUNE, last, b"%f" % now):
+                pruned = await prune(store, age)
+                log.info("cache_pruned", records=pruned.records, store_bytes=pruned.bytes_after)
+        except StoreRolledBack:
+            raise
+        except Exception:
+            log.exception("prune_failed")
+        await asyncio.sleep(min(interval / 4, 3600))
