@@ -136,12 +136,14 @@ def _of_run(folder: Path, k: int | None, degree: Degree, seed: int) -> Extremes:
     if ranked is None:
         raise BadInput(f"the run in {folder} has no draws: use the folder of a `sample` run")
     tail, walk = find_tail(ranked, k, seed), results.walk()
-    note = (
-        "The walk's degrees are its accounts' distinct neighbours."
-        if walk
-        else "No extremal index or hitting time: they describe a walk's trace, and this run has"
-        " none to show them. Use an edge list, or a run by mh, rw or nbrw."
-    )
+    note = "The walk's degrees are its accounts' distinct neighbours."
+    if results.trace is None:
+        note = (
+            "No extremal index or hitting time: they describe a walk's trace, and this run has"
+            " none. Use an edge list, or a run by mh, rw or nbrw."
+        )
+    elif walk is None:
+        note = "No extremal index or hitting time: the walk's trace meets too few hubs."
     draws = f"{len(ranked):,} draws by {manifest.method} from {manifest.source}"
     unfinished = "" if manifest.status == "done" else ", unfinished"
     return Extremes(

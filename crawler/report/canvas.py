@@ -31,6 +31,7 @@ _STYLE = {
     "xtick.color": GREY,
     "ytick.color": GREY,
 }
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Styles are global in matplotlib, and the daemon renders in threads.
 _LOCK = threading.Lock()
 
@@ -79,4 +80,7 @@ def _tick(value: float, _position: int) -> str:
     for size, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
         if abs(value) >= size:
             return f"{value / size:g}{suffix}"
+    if 0 < value < 1e-3:
+        digits, exponent = f"{value:.0e}".split("e")
+        return f"{digits}\u00d710".removeprefix("1\u00d7") + str(int(exponent)).translate(_RAISED)
     return f"{value:g}"

@@ -10,7 +10,7 @@ from crawler.report.wording import figure
 
 
 class Row(NamedTuple):
-    """A figure as text. A share also has its value and ends as percentages of a bar's width."""
+    """A figure as text. A share also has its value and ends as numbers, for a bar."""
 
     label: str
     value: str
@@ -65,9 +65,8 @@ def _row(name: str, interval: Interval) -> Row:
     is_share = name == "share" or name.endswith("_share")
     numbers = interval.value, interval.low, interval.high
     value, low, high = (_text(number, is_share=is_share) for number in numbers)
-    bar = 100 * interval.value, 100 * interval.low, 100 * interval.high
     ends = "exact" if interval.low == interval.high else f"{low} to {high}"
-    return Row(label_of(name), value, ends, bar if is_share else None)
+    return Row(label_of(name), value, ends, numbers if is_share else None)
 
 
 def _text(value: float | None, *, is_share: bool) -> str:

@@ -13,6 +13,7 @@ from crawler.report.wording import (
     cluster_facts,
     figure,
     hitting_facts,
+    short_chains,
 )
 
 _CURVE_POINTS = 8
@@ -54,10 +55,8 @@ def tail_text(tail: Tail | None) -> Iterator[str]:
 
 
 def walks_text(walks: Sequence[Walk]) -> Iterator[str]:
-    yield paragraph(
-        f"A hub is an account of degree above {walks[0].hub_degree:,.0f}. Standard errors are in"
-        " brackets, and a dash marks what a walk met too few hubs to say."
-    )
+    errors = " Standard errors are in brackets." * any(walk.measured for walk in walks)
+    yield paragraph(f"A hub is an account of degree above {walks[0].hub_degree:,.0f}.{errors}")
     for title, facts in (("Steps to a hub", hitting_facts), ("Extremal index", cluster_facts)):
         columns = list(map(facts, walks))
         labels = dict.fromkeys(
@@ -67,6 +66,7 @@ def walks_text(walks: Sequence[Walk]) -> Iterator[str]:
             [title, *(WALK_TITLES[walk.name] for walk in walks)],
             *([label, *(column.get(label, "-") for column in columns)] for label in labels),
         )
+    yield paragraph(" ".join(filter(None, map(short_chains, walks))))
 
 
 def maxima_text(samplers: dict[str, list[Maximum]]) -> Iterator[str]:

@@ -62,7 +62,7 @@ def methods_paragraph(manifest: Manifest, *, has_estimates: bool) -> str | None:
     population = manifest.population or ""
     sentences = [
         opening,
-        population and f"The population was: {population[0].lower()}{population[1:]}",
+        population and f"The population was {population[0].lower()}{population[1:]}",
         *_left_out(manifest),
         *_METHODS.get(manifest.method, _walk)(manifest),
         _cost(manifest),

@@ -43,6 +43,9 @@ def render_report(results: RunResults, comparison: Comparison | None = None) -> 
         degree=degree_name("total", mutual=results.mutual),
         degree_plots=_present(run_plots.degree_distribution(results, side) for side in sides),
         coalescence_plot=run_plots.coalescence(manifest) or run_plots.paper_coalescence(results),
+        endpoints=[
+            (f"to the {name} endpoint", n) for name, n in manifest.requests_by_endpoint.items()
+        ],
         requests_plot=run_plots.requests_spent(manifest),
         tail=tail,
         tail_plots=tail and list(extremes_plots.tail_plots(tail)),

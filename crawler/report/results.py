@@ -93,7 +93,9 @@ class RunResults:
         if self.trace is None or not len(self.trace) or self.manifest.method not in _WALKS:
             return None
         weights = 1 / np.maximum(1, self.trace) if self.manifest.weighted else None
-        return study_trace(_WALKS[self.manifest.method], self.trace, weights)
+        return study_trace(
+            _WALKS[self.manifest.method], self.trace, self.manifest.facts.chains or 1, weights
+        )
 
 
 def choose_degree(degree: Degree, followers: Floats, following: Floats, *, mutual: bool) -> Floats:

@@ -67,3 +67,10 @@ def cluster_facts(walk: Walk) -> dict[str, str]:
         "there, by runs": figure(index.runs),
         "there, by blocks": figure(index.blocks_log),
     }
+
+
+def short_chains(walk: Walk) -> str:
+    return walk.short_chains * (
+        f"The {WALK_TITLES[walk.name]} walk's chains are short beside its wait for a hub, so theta"
+        " comes out high and the predicted wait low."
+    )

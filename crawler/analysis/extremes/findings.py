@@ -51,6 +51,8 @@ class Walk:
 
     Attributes:
         steps: The length of the trace.
+        short_chains: Whether it joins chains that are short beside the wait for a hub, which
+            makes theta come out high and the predicted wait low.
         hub_degree: Hubs are the accounts above it.
         measured: H of fresh walkers from a stationary start, to set beside `predicted`.
         from_uniform_start: H from a uniform account, which is the fair way to rank walks.
@@ -58,6 +60,7 @@ class Walk:
 
     name: str
     steps: int
+    short_chains: bool
     hub_degree: float
     extremal_index: ExtremalIndex | None
     predicted: Prediction | None
@@ -101,10 +104,13 @@ def find_tail(sample: Ranked, k: int | None = None, seed: int = 0) -> Tail | Non
     )
 
 
-def study_trace(name: str, trace: Floats, weights: Floats | None) -> Walk | None:
-    """A crawl's own walk. The weights undo its pull to hubs, to find the population's hubs."""
+def study_trace(name: str, trace: Floats, chains: int, weights: Floats | None) -> Walk | None:
+    """A crawl's own walk, or None if it met too few hubs. Weights undo its pull towards them."""
     hub_degree = Ranked.of(trace, weights).high_threshold(HUB_LEVEL)
-    return None if hub_degree is None else _walk(name, trace, hub_degree, None)
+    if hub_degree is None:
+        return None
+    walk = _walk(name, trace, chains, hub_degree, None)
+    return walk if walk.predicted or walk.extremal_index else None
 
 
 def compare_walks(network: Network, degrees: Floats, seed: int = 0) -> list[Walk]:
@@ -120,12 +126,12 @@ def compare_walks(network: Network, degrees: Floats, seed: int = 0) -> list[Walk
         trace = degrees[walk.trace()]
         stationary = walk.search(is_hub, *walk.stationary_start(_SEARCHES))
         uniform = walk.search(is_hub, *walk.uniform_start(_SEARCHES))
-        found.append(_walk(name, trace, hub_degree, (stationary, uniform)))
+        found.append(_walk(name, trace, walk.trace_shape[0], hub_degree, (stationary, uniform)))
     return found
 
 
 def _walk(
-    name: str, trace: Floats, hub_degree: float, searches: tuple[Search, Search] | None
+    name: str, trace: Floats, chains: int, hub_degree: float, searches: tuple[Search, Search] | None
 ) -> Walk:
     """`searches` holds the hitting times from both starts, where the whole network is at hand."""
     ranked, exceeds = Ranked.of(trace), trace > hub_degree
@@ -135,6 +141,7 @@ def _walk(
     return Walk(
         name=name,
         steps=len(trace),
+        short_chains=bool(predicted and len(trace) / chains < 10 * predicted.mean),
         hub_degree=hub_degree,
         extremal_index=index,
         predicted=predicted,
