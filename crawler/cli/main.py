@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points, version
+from pkgutil import resolve_name
 
 from cyclopts import App, CycloptsError, Group, Parameter
 from cyclopts.exceptions import MissingArgumentError, UnusedCliTokensError
@@ -19,17 +20,17 @@ _GROUPS = {
     "Analyse": ("report", "extremes"),
     "Operate": ("daemon", "worker", "watch", "cache", "serve"),
 }
-_FROM_ENTRY_POINTS = ("demo", "serve")
 _HELP = """Draw representative samples of a social network through its rate-limited API.
 
 Start with `pastwalk demo`. The same command again resumes a run.
+
 Exit status: 0 done, 1 failed, 2 bad input, 3 stopped at a budget.
 """
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 
-def build_app() -> App:
-    """A command's module is imported only when it runs or shows its help."""
+def build_app(first_word: str | None) -> App:
+    """Only the command that is named is imported. With any other word, all are, for the help."""
     app = App(
         name="pastwalk",
         help=_HELP,
@@ -40,16 +41,15 @@ def build_app() -> App:
         exit_on_error=False,
         suppress_keyboard_interrupt=False,
     )
-    installed = {entry.name: entry.value for entry in entry_points(group="pastwalk.commands")}
-    for position, (title, names) in enumerate(_GROUPS.items()):
-        group = Group(title, sort_key=position)
-        for rank, name in enumerate(names):
-            built_in = None if name in _FROM_ENTRY_POINTS else f"crawler.cli.{name}:{name}"
-            plugged_in = installed.pop(name, None)
-            if target := built_in or plugged_in:
-                app.command(target, name=name, group=group, sort_key=rank)
-    for name, target in installed.items():
-        app.command(target, name=name)
+    groups = [Group(title, sort_key=rank) for rank, title in enumerate(_GROUPS)]
+    group_of = {name: group for group in groups for name in _GROUPS[group.name]}
+    targets = {name: f"crawler.cli.{name}:{name}" for name in group_of}
+    targets |= {entry.name: entry.value for entry in entry_points(group="pastwalk.commands")}
+    for rank, (name, target) in enumerate(targets.items()):
+        if first_word == name or first_word not in targets:
+            command = resolve_name(target)
+            app.command(command, name=name)
+            app[name].group, app[name].sort_key = group_of.get(name, ()), rank
     app["--help"].group = app["--version"].group = Group("Options", sort_key=len(_GROUPS))
     return app
 
@@ -57,7 +57,7 @@ def build_app() -> App:
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
-        build_app()(arguments)
+        build_app(next(iter(arguments), None))(arguments)
         sys.stdout.flush()
     except CycloptsError as error:
         return _fail(_usage_mistake(error), BadInput.exit_status)

@@ -102,8 +102,8 @@ def _grown_tables(result: Result, path: Path) -> dict[str, bytes]:
         elif result.run.finished or not old.startswith(new):
             # A store that lost its last writes is behind the folder, and will catch up.
             raise BadInput(
-                f"{path / name} has changed since pastwalk wrote it: move it away, and the same "
-                "command writes it again and goes on"
+                f"{path / name} has changed, or names an account since forgotten: move it away, "
+                "and the same command writes it again and goes on"
             )
     return grown
 

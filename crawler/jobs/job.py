@@ -42,7 +42,7 @@ class Job:
         """Whatever ends it is recorded, if the store and the disk still allow."""
         telling = asyncio.create_task(self.monitor.keep_telling())
         try:
-            await self._save(tables=True)
+            await self._save()
             self.monitor.tell()
             await self._finish(await self._crawl())
         except BudgetSpent as error:
@@ -82,6 +82,7 @@ class Job:
     async def _follow(self, source: Source) -> Estimates | Forecast | None:
         run = self.journal.run
         view = self.monitor.view = View(source.paging)
+        self.monitor.tell()
         self._batch_began = time.monotonic()
         steps = (
             sampling(view, run, run.count, await self.journal.checkpoint())

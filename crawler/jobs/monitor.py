@@ -128,7 +128,7 @@ class Monitor:
             "tolerance": run.tolerance if run.method == "cftp" else None,
             "accounts_read": max(run.accounts_read, self.view.accounts_read if self.view else 0),
             "message": run.message,
-            "notes": tuple(self.notes),
+            "notes": tuple(self.notes) if run.starts else (),
         }
 
     def _traffic(self) -> dict[str, Any]:

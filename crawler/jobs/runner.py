@@ -47,22 +47,13 @@ async def run_job(
 
         check_destination(settings.record)
     async with origin_of(settings, store, client) as origin:
-        run = new_run(name, settings, origin, folder)
-        stored = await store.document(state_document(name))
-        # Until its starts are found a run has no view, so a mistyped one may be corrected.
-        if stored and (earlier := decode_run(stored)).starts:
-            run = resumed(earlier, run, ask_again=bool(settings.functions))
-            if _reads_again(run, settings) and await store.document(run.document("pruned")):
-                raise BadInput("the cache no longer holds this run's view: start a new run")
-        journal = await Journal.open(store, run, stored)
+        journal = await _admit(new_run(name, settings, origin, folder), settings, store, folder)
         monitor = Monitor(journal, origin, observe)
-        if not run.finished:
+        if journal.run.finished:
+            monitor.tell()
+        else:
             plan_only = isinstance(settings, SampleSettings) and settings.plan
             await Job(journal, origin, monitor, questions, folder, plan_only).run()
-        else:
-            if folder:
-                export(journal.result, folder)
-            monitor.tell()
         if settings.record and journal.run.finished:
             from crawler.jobs.recording import record
 
@@ -70,9 +61,21 @@ async def run_job(
     return journal.result
 
 
-def _reads_again(run: Run, settings: JobSettings) -> bool:
+async def _admit(asked: Run, settings: JobSettings, store: Store, folder: Path | None) -> Journal:
+    """Every refusal comes here, before anything has changed."""
+    stored = await store.document(state_document(asked.name))
+    # Until its starts are found a run has no view, so a mistyped one may be corrected.
+    if not stored or not (earlier := decode_run(stored)).starts:
+        return await Journal.open(store, asked, stored)
+    run = resumed(earlier, asked, ask_again=bool(settings.functions))
     has_all_draws = run.count is not None and run.draws >= run.count
-    return bool(settings.record) or not (run.finished or has_all_draws)
+    reads_again = settings.record or not (run.finished or has_all_draws)
+    if reads_again and await store.document(run.document("pruned")):
+        raise BadInput("the cache no longer holds this run's reads: start a new run")
+    journal = await Journal.open(store, run, stored)
+    if folder:
+        export(Result(earlier, journal.batches), folder)
+    return journal
 
 
 async def name_for(folder: Path | None, store: Store) -> str:

@@ -64,10 +64,10 @@ class Run(Struct, frozen=True, kw_only=True):
     message: str | None = None
     starts: tuple[Profile, ...] = ()
     population: str = ""
-    forecast: dict[str, float | None] | None = None
+    forecast: dict[str, int | float | None] | None = None
     legs: tuple[Leg, ...] = ()
     draws: int = 0
-    marks: tuple[dict[str, float | None], ...] = ()
+    marks: tuple[dict[str, int | float | None], ...] = ()
     facts: dict[str, Any] = {}
     estimates: dict[str, dict[str, float]] | None = None
     refused: dict[str, str] = {}

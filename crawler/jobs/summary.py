@@ -25,7 +25,7 @@ def summarize(manifest: Mapping[str, Any], estimates: Mapping[str, Any]) -> list
         f"{drew if manifest['job'] == 'sample' else 'Estimated'}: {spent}.",
         manifest["message"] or "",
         f"Population: {manifest['population']}",
-        f"Left out: {'; '.join(_left_out(manifest['left_out'])) or 'nothing that was met'}.",
+        f"Left out: {'; '.join(_left_out(manifest))}." if manifest["settings"]["api"] else "",
         f"Quality: {manifest['quality']}",
     ]
     return [*map(plain, filter(None, lines)), *_figures(estimates, manifest["refused"])]
@@ -43,10 +43,10 @@ def forecast_line(forecast: Mapping[str, Any]) -> str:
     return f"Forecast: {', '.join(parts)}."
 
 
-def _left_out(left_out: Mapping[str, Any]) -> Iterator[str]:
-    if unreadable := left_out["unreadable"]:
-        met = ", ".join(f"{number:,} {reason}" for reason, number in unreadable.items())
-        yield f"unreadable accounts (met: {met})"
+def _left_out(manifest: Mapping[str, Any]) -> Iterator[str]:
+    left_out = manifest["left_out"]
+    tried = ", ".join(f"{number:,} {reason}" for reason, number in left_out["unreadable"].items())
+    yield "accounts that cannot be read" + (f" (the run tried {tried})" if tried else "")
     if dropped := sorted(left_out["dropped_lists"], key=lambda each: -(each["size"] or 0)):
         named = [
             f"the {'' if each['size'] is None else format(each['size'], ',') + ' '}"
@@ -54,10 +54,8 @@ def _left_out(left_out: Mapping[str, Any]) -> Iterator[str]:
             for each in dropped[:_MOST_LISTS]
         ]
         more = ["the manifest has the rest"] * (len(dropped) > _MOST_LISTS)
-        yield (
-            f"{counted(len(dropped), 'list')} ({'; '.join(named + more)}), "
-            "and with them any account that nothing else joins"
-        )
+        yield f"{counted(len(dropped), 'list')} ({'; '.join(named + more)})"
+    yield "any account that only these lead to"
 
 
 def _figures(estimates: Mapping[str, Any], refused: Mapping[str, str]) -> Iterator[str]:

@@ -8,8 +8,8 @@ from typing import Any
 
 Row = Mapping[str, Any]
 
-# Where a spreadsheet could start a formula. Some split rows at semicolons or tabs, quoted or not.
-_FORMULA = re.compile(r"(?:^|(?<=[;\t]))(?=[\s\"]*[=+\-@])|^(?=\t)")
+# Where a spreadsheet could start a formula. One that splits at semicolons or tabs ignores quotes.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\n]))(?=[ \"]*[=+\-@])|^(?=\t)")
 # No call and no link to another program can be written in these characters.
 _HARMLESS_ID = re.compile(r"[+\-@]?[\w.\-]*")
 _LINE_BREAK = re.compile(r"\r\n?")

@@ -49,7 +49,8 @@ class Dashboard:
             if note not in self._noted:
                 self._noted.add(note)
                 self._print(note)
-        if self._console.is_interactive or not (self._keep or status.state == "running"):
+        is_under_way = status.state == "running" and (status.phase != "start" or status.waiting_for)
+        if self._console.is_interactive or not (self._keep or is_under_way):
             return
         stage, printed_at = self._printed.get(status.job, ("", 0))
         # A job's first wait is news. Later ones, like its many phases, wait their turn.
