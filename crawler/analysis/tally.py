@@ -78,7 +78,7 @@ class Tally:
             down, up = down + allowance, up + allowance
         low = max(mean - down, 0.0 if least >= 0 else -np.inf)
         high = min(mean + up, 1.0 if is_share else np.inf)
-        noise = (sizes @ sizes / size**2 + one**2) * self._correlation(residuals)
+        noise = (float((sizes**2).sum()) / size**2 + one**2) * self._correlation(residuals)
         return Interval(mean, low, high), 1 / noise if noise else np.inf
 
     def _sum(self, values: Floats | Mask) -> tuple[float, Floats]:

@@ -1,0 +1,146 @@
+"""How an estimate spends its budget: on greedy growth of the core and on waves of tours, in turn.
+
+Each wave estimates every total without bias, and then all that it read joins the core. A wave's
+size and its weight in the result are fixed before it starts, so the weighted sum is unbiased too.
+The waves shrink with what is left, so that the last can finish with a margin.
+"""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from crawler.accounts import Profile
+from crawler.analysis.tally import Tally
+from crawler.arrays import Ints
+from crawler.sampling.core import Core
+from crawler.sampling.estimate.census import Census
+from crawler.sampling.estimate.totals import Totals
+from crawler.sampling.estimate.tours import Wave
+from crawler.sampling.events import Forecast, Progress, Steps
+from crawler.sampling.randomness import branch, stream
+from crawler.sampling.view import View
+
+# Shares of the budget.
+_FIRST_CORE = 0.15
+_MOST_CORE = 0.6
+_LOOKUPS = 0.1
+_MARGIN = 0.04
+_LAST_WAVE_BELOW = 0.16
+# The error falls about as this power of the number of accounts outside, over the requests left.
+_WORTH_OF_CORE = 3.0
+# A later wave has a larger core, so an earlier one gets less than its share of the weight.
+_DISCOUNT = 0.8
+_MOST_WAVES = 12
+
+
+@dataclass
+class _Experience:
+    """What the waves so far suggest of the next. Each counts twice as much as the one before."""
+
+    requests: float = 0.0
+    launches: float = 0.0
+    dearest: float = 0.0
+    tried: int = 0
+    unwalkable: int = 0
+
+    @property
+    def price(self) -> float:
+        """Requests for a launch and its tours."""
+        return max(1.0, self.requests / self.launches) if self.launches else 10.0
+
+    @property
+    def checks(self) -> float:
+        """How often to try a link to a known account: the more, the more links prove false."""
+        return min(1.0, max(0.05, sqrt((self.unwalkable + 0.5) / (self.tried + 5))))
+
+    def learn(self, wave: Wave, requests: int) -> None:
+        reads = np.bincount(wave.reads()[1], minlength=1)
+        self.requests = self.requests / 2 + requests
+        self.launches = self.launches / 2 + wave.launches
+        self.dearest = max(self.dearest / 2, requests * reads.max() / max(1, reads.sum()))
+        self.tried += wave.tried
+        self.unwalkable += wave.unwalkable
+
+
+class Plan:
+    def __init__(self, view: View, budget: int, seed: int) -> None:
+        self.core, self.census = Core(view), Census(view)
+        self.totals = Totals(self.core, self.census)
+        self.budget, self.seed = budget, seed
+        self._reserve = budget * (_MARGIN if self.census.free else _MARGIN + _LOOKUPS)
+        self._grown = 0
+
+    @property
+    def left(self) -> float:
+        """The requests that reads may still take."""
+        return self.budget - self._reserve - self.core.requests
+
+    def run(self, starts: Ints) -> Steps[tuple[list[Profile], Tally, dict[str, Any]]]:
+        core = self.core
+        yield from core.absorb(starts)
+        yield from self._grow(_FIRST_CORE * self.budget, outside=0)
+        left = max(0, round(self.left + self._reserve)) if len(core.frontier()) else 0
+        yield Forecast(left * core.size // core.requests, left)
+        if self.left >= 20:
+            yield from self._tour()
+        lookups = int((1 - _MARGIN) * self.budget - core.requests)
+        profiles, tally = yield from self.totals.close(lookups, stream(self.seed, "known"))
+        facts = {
+            "exact": not len(core.frontier()) and not len(tally.stratum),
+            "waves": self.totals.waves,
+            "launches": self.totals.launches,
+            "core": core.size,
+        }
+        return profiles, tally, facts
+
+    def _tour(self) -> Steps[None]:
+        core, experience = self.core, _Experience()
+        unweighted = 1.0
+        while unweighted and len(core.frontier()):
+            launches, share = self._next_wave(experience)
+            numbers = branch(stream(self.seed, "tours"), self.totals.waves)
+            wave = Wave(core, self.census, numbers, experience.checks)
+            yield from wave.run(launches)
+            self.totals.add(wave, share * unweighted)
+            unweighted *= 1 - share
+            before = core.requests
+            yield from core.absorb(wave.reads()[0])
+            experience.learn(wave, core.requests - before)
+            if unweighted:
+                allowance = min(_MOST_CORE * self.budget - self._grown, self.left / 2)
+                yield from self._grow(allowance, self.totals.accounts() - core.known)
+
+    def _next_wave(self, experience: _Experience) -> tuple[int, float]:
+        """Its launches, and its share of the weight that no wave has yet."""
+        price, waves = experience.price, self.totals.waves
+        usable = max(1.0, self.left - experience.dearest)
+        if not waves:
+            launches = max(3, int(usable / 120))
+        elif waves == _MOST_WAVES - 1 or usable < max(_LAST_WAVE_BELOW * self.budget, 6 * price):
+            return max(1, int(0.8 * usable / price)), 1.0
+        else:
+            launches = min(int(0.45 * usable / price), 5 * self.totals.launches + 1)
+        launches = min(launches, len(self.core.frontier()))
+        return launches, min(0.5, _DISCOUNT * launches * price / usable)
+
+    def _grow(self, allowance: float, outside: float) -> Steps[None]:
+        """Read the most promising accounts, while that narrows the error more than tours would."""
+        core = self.core
+        stop, number = core.requests + allowance, 1 + core.size // 24
+        while (room := stop - core.requests) >= 2:
+            accounts = core.most_promising(number + 50)
+            pages = 2 + core.count[core.places(accounts)].clip(0) // core.view.paging.page_size
+            fitting = np.flatnonzero(pages <= room)[:number]
+            accounts = accounts[fitting[np.cumsum(pages[fitting]) <= room]]
+            if not len(accounts):
+                return
+            known, requests = core.known, core.requests
+            yield from core.absorb(accounts)
+            self._grown += core.requests - requests
+            yield Progress("core", requests_left=max(0, round(self.left + self._reserve)))
+            gain = (core.known - known) / (core.requests - requests)
+            if _WORTH_OF_CORE * gain * self.left < outside:
+                return
+            number = 1 + core.size // 6
