@@ -14,21 +14,24 @@ import msgspec
 import numpy as np
 
 from crawler.accounts import Profile
-from crawler.arrays import Ints, Mask
-from crawler.errors import PastwalkError
+from crawler.arrays import Ints
 from crawler.sampling.chain import Chain
 from crawler.sampling.core import Core
-from crawler.sampling.events import Batch, Forecast, Progress, Steps, look_up, read
-from crawler.sampling.evidence import HORIZONS, Outlook, Tally, bias_of, evidence_needed
+from crawler.sampling.events import Batch, Forecast, Progress, Steps, read
+from crawler.sampling.evidence import HORIZONS, Tally, evidence_needed
 from crawler.sampling.goal import Goal
+from crawler.sampling.ledger import Finished, Ledger, draws_in
 from crawler.sampling.passes import Round, finish_first
+from crawler.sampling.picking import pick_from_draws, pick_from_known
 from crawler.sampling.planning import Plan, plan_round
-from crawler.sampling.randomness import branch, stream, uniform
+from crawler.sampling.randomness import Streams, branch, stream
 from crawler.sampling.view import View
 
 # A second round keeps the quota busy while the first waits for its slowest trips.
 _ROUNDS_IN_FLIGHT = 2
 _FIRST_CORE = 50
+# So few known accounts are cheap to read, and may be all that stands in the way of exact draws.
+_SMALL_REST = 200
 # Over the tolerance: the draws that a batch holds, and the fewest that can measure its bias.
 _BATCH_DRAWS = 20
 _FEWEST_DRAWS = 5
@@ -36,35 +39,10 @@ _FEWEST_DRAWS = 5
 _PILOT_SHARE = 0.2
 
 
-class Ledger(msgspec.Struct):
-    """All that one batch leaves to the next.
-
-    Attributes:
-        absorbed: The packed keys of each group of accounts that the core took in.
-        tallies: One for every round, pilots included.
-        kept: For each round behind a batch, its place in `tallies` and its draws.
-        published: The draws in all batches.
-        inexact: How many of those came from a chain.
-        bias: The mean bias of those.
-        steps: The ticks that walkers lived through.
-        moves: Those of them at which a walker tried a link.
-    """
-
-    absorbed: list[bytes] = []
-    tallies: list[Tally] = []
-    kept: list[tuple[int, int]] = []
-    published: int = 0
-    inexact: int = 0
-    bias: float = 0.0
-    steps: int = 0
-    moves: int = 0
-
-
-class Finished(NamedTuple):
-    """A round's place in the ledger, and its draws."""
-
-    number: int
-    drawn: Ints
+class _Flight(NamedTuple):
+    round: Round
+    plan: Plan
+    is_pilot: bool
 
 
 def cftp(view: View, goal: Goal) -> Steps[None]:
@@ -75,20 +53,27 @@ class Sampler:
     def __init__(self, view: View, goal: Goal) -> None:
         self.view, self.goal, self.core = view, goal, Core(view)
         self.ledger = Ledger()
-        self.flying: deque[tuple[Round, Plan, bool]] = deque()
-        self.window: list[Finished] = []
-        self.drawing = self.forecast_given = False
+        self._flights: deque[_Flight] = deque()
+        self._window: list[Finished] = []
+        self._piloting = self._forecast_due = True
 
     def run(self) -> Steps[None]:
         yield from self._restore(self.goal.checkpoint) if self.goal.checkpoint else self._start()
-        while (left := self.goal.count - self.ledger.published) > 0:
-            size = max(ceil(_BATCH_DRAWS / self.goal.tolerance), self.ledger.published // 2)
+        core, ledger = self.core, self.ledger
+        while (left := self.goal.count - ledger.published) > 0:
+            size = max(ceil(_BATCH_DRAWS / self.goal.tolerance), ledger.published // 2)
             size = left if left < 1.5 * size else size
-            profiles = yield from self._approximate_batch(size)
+            profiles = yield from self._coupled_batch(size)
             if profiles is None:
-                profiles = yield from self._exact_batch(size)
-            self.ledger.published += size
-            yield Batch(profiles, self._facts(), msgspec.msgpack.encode(self.ledger))
+                yield from self._announce(Forecast(0, 0))
+                profiles = yield from pick_from_known(core, size, self._batch_stream())
+            ledger.published += size
+            sizes = {"core_accounts": core.size, "known_accounts": core.known}
+            yield Batch(profiles, ledger.facts(core.size) | sizes, msgspec.msgpack.encode(ledger))
+
+    def freeze(self, plan: Plan) -> Chain:
+        """The chain of the next round."""
+        return Chain(self.core, plan.flow_scale, int(HORIZONS[plan.horizon]))
 
     def _start(self) -> Steps[None]:
         yield Progress("pilot")
@@ -96,11 +81,12 @@ class Sampler:
         yield from self._grow(_FIRST_CORE)
 
     def _restore(self, checkpoint: bytes) -> Steps[None]:
-        self.ledger, self.drawing = msgspec.msgpack.decode(checkpoint, type=Ledger), True
+        self.ledger, self._piloting = msgspec.msgpack.decode(checkpoint, type=Ledger), False
         groups = [self.view.accounts(np.frombuffer(keys, "<i8")) for keys in self.ledger.absorbed]
         yield from read(self.view, np.concatenate(groups))
         for accounts in groups:
             yield from self.core.absorb(accounts)
+            yield Progress("draws", self.ledger.published)
 
     def _absorb(self, accounts: Ints) -> Steps[None]:
         added = yield from self.core.absorb(accounts)
@@ -108,160 +94,96 @@ class Sampler:
 
     def _grow(self, size: int) -> Steps[None]:
         core = self.core
-        while core.size < min(size, core.known):
-            step = max(min(size - core.size, core.size // 12), 8)
+        while (unread := core.known - core.size) and (core.size < size or unread <= _SMALL_REST):
+            step = max(min(size - core.size, core.size // 12), 16)
             yield from self._absorb(core.most_promising(step))
 
-    def _approximate_batch(self, size: int) -> Steps[list[Profile] | None]:
+    def _coupled_batch(self, size: int) -> Steps[list[Profile] | None]:
         """None if the core takes in the whole population first."""
-        wanted = max(size, ceil(_FEWEST_DRAWS / self.goal.tolerance))
-        while self.core.size < self.core.known:
-            while self._draws(self.window[1:]) >= wanted and self._watched(
-                self.window[1:]
-            ) >= evidence_needed(self.goal.tolerance):
-                del self.window[0]
-            missing = wanted - self._draws(self.window)
-            if missing <= 0 and not self.flying and self._bias() <= self.goal.tolerance:
-                if profiles := (yield from self._publishable(size)):
-                    return profiles
-                continue
-            missing -= sum(plan.draws for _, plan, counts in self.flying if counts)
-            if not self.flying or (len(self.flying) < _ROUNDS_IN_FLIGHT and missing > 0):
-                yield from self._begin_round(size, wanted, max(missing, 0))
+        core, tolerance = self.core, self.goal.tolerance
+        wanted = max(size, ceil(_FEWEST_DRAWS / tolerance))
+        later = self.goal.count - self.ledger.published - size
+        while core.size < core.known:
+            while self._suffices(self._window[1:], wanted):
+                del self._window[0]
+            missing: float = wanted - draws_in(self._window)
+            if missing <= 0:
+                bias = self.ledger.bias(self._window, core.size)
+                if bias <= tolerance and not self._flights:
+                    if profiles := (yield from self._publish(size)):
+                        return profiles
+                    continue
+                # About this many draws must be replaced by better ones.
+                missing = wanted * (1 - tolerance / bias)
+            missing -= sum(each.plan.draws for each in self._flights if not each.is_pilot)
+            if not self._flights or (len(self._flights) < _ROUNDS_IN_FLIGHT and missing > 0):
+                yield from self._begin_round(wanted, missing, later)
             else:
                 yield from self._end_round()
-        self.flying.clear()
-        self.window.clear()
         return None
 
-    def _begin_round(self, size: int, wanted: int, missing: float) -> Steps[None]:
+    def _suffices(self, rounds: list[Finished], wanted: int) -> bool:
+        evidence = evidence_needed(self.goal.tolerance)
+        return draws_in(rounds) >= wanted and self.ledger.watched(rounds) >= evidence
+
+    def _begin_round(self, wanted: int, missing: float, later: int) -> Steps[None]:
         core, ledger, tolerance = self.core, self.ledger, self.goal.tolerance
-        unwatched = evidence_needed(tolerance) - self._watched([])
-        plan = plan_round(core, ledger.tallies, tolerance, unwatched / wanted)
-        draws_left = missing + self.goal.count - ledger.published - size
+        shortest = (evidence_needed(tolerance) - ledger.watched([])) / wanted
+        plan = plan_round(core, ledger.tallies, tolerance, shortest)
         if ledger.tallies:
-            forecast = plan.forecast(core, draws_left)
-            core_size = plan.next_core_size(core, draws_left)
-            self.drawing |= core_size == core.size
-            yield self._progress(plan, forecast)
-            if self.drawing or core.requests >= _PILOT_SHARE * forecast.requests:
-                yield from self._give_forecast(forecast)
-            yield from self._grow(core_size)
-            if core.size == core.known:
-                return
-        plan = plan._replace(draws=min(plan.draws, max(missing, wanted / 25)))
-        chain = Chain(core, plan.flow_scale, int(HORIZONS[plan.horizon]))
-        streams = branch(stream(self.goal.seed, "round"), len(ledger.tallies) + len(self.flying))
-        tries = ceil(plan.draws * chain.atom_weight / plan.population)
-        # A trip this long fails the batch by itself, so how much longer it is does not matter.
-        longest = chain.horizon * max(100, ceil(2 * tolerance * (ledger.published + wanted)))
-        self.flying.append((Round(chain, streams, tries, longest), plan, self.drawing))
+            yield from self._prepare(plan, draws_left=missing + later)
+        if core.size < core.known:
+            plan = plan._replace(draws=min(plan.draws, max(missing, wanted / 40)))
+            chain = self.freeze(plan)
+            number = len(ledger.tallies) + len(self._flights)
+            tries = ceil(plan.draws * chain.atom_weight / plan.population)
+            # A trip this long fails the batch by itself, so its true length does not matter.
+            longest = chain.horizon * max(100, ceil(2 * tolerance * (ledger.published + wanted)))
+            round_ = Round(chain, branch(stream(self.goal.seed, "round"), number), tries, longest)
+            self._flights.append(_Flight(round_, plan, self._piloting))
+
+    def _prepare(self, plan: Plan, draws_left: float) -> Steps[None]:
+        """Say where the run stands, and grow the core while that pays."""
+        core = self.core
+        core_size, forecast = plan.next_core_size(core, draws_left), plan.forecast(core, draws_left)
+        self._piloting &= core_size > core.size
+        draws = min(self.ledger.published + draws_in(self._window), self.goal.count)
+        bias = self.ledger.bias(self._window, core.size) if draws else None
+        phase = "pilot" if self._piloting else "draws"
+        yield Progress(phase, draws, int(HORIZONS[plan.horizon]), bias, forecast.requests)
+        if not self._piloting or core.requests >= _PILOT_SHARE * forecast.requests:
+            yield from self._announce(forecast)
+        yield from self._grow(core_size)
 
     def _end_round(self) -> Steps[None]:
-        yield from finish_first([each for each, _, _ in self.flying])
-        done, plan, counts = self.flying.popleft()
-        cost_before, chain, ledger = self.core.requests, done.chain, self.ledger
+        yield from finish_first([each.round for each in self._flights])
+        (done, plan, is_pilot), ledger = self._flights.popleft(), self.ledger
+        cost_before = self.core.requests
         yield from self._absorb(done.needed)
-        if counts:
-            self.window.append(Finished(len(ledger.tallies), done.drawn))
-        exposure = done.tries * chain.horizon / chain.atom_weight
-        ledger.tallies.append(
-            Tally(
-                plan.horizon,
-                chain.core_size,
-                exposure,
-                watched=chain.known * exposure + int(done.lengths.sum()),
-                launches=len(done.lengths),
-                demand=done.demand * plan.flow_scale,
-                requests=self.core.requests - cost_before,
-                lengths=sorted(done.lengths[done.lengths > HORIZONS[0]].tolist()),
-            )
-        )
-        ledger.steps += done.tries * chain.horizon
+        if not is_pilot:
+            self._window.append(Finished(len(ledger.tallies), done.drawn))
+        ledger.tallies.append(Tally.of(done, plan.flow_scale, self.core.requests - cost_before))
+        ledger.steps += done.tries * done.chain.horizon
         ledger.moves += done.moves
 
-    def _publishable(self, size: int) -> Steps[list[Profile] | None]:
-        """Draws picked evenly from the window, unless some turn out to be unreadable."""
-        ledger = self.ledger
-        drawn = np.concatenate([each.drawn for each in self.window])
-        ranks = uniform(
-            branch(stream(self.goal.seed, "pick"), ledger.published), np.arange(len(drawn))
+    def _publish(self, size: int) -> Steps[list[Profile] | None]:
+        """None if some draws turn out to be unreadable: the window may then be too small."""
+        window = self._window
+        drawn = np.concatenate([each.drawn for each in window])
+        profiles, rejected = yield from pick_from_draws(
+            self.core, drawn, size, self._batch_stream()
         )
-        picked = drawn[np.sort(np.argsort(ranks)[:size])]
-        profiles = yield from look_up(self.view, picked)
-        rejected = picked[~self._readable(picked, profiles)]
         if len(rejected):
-            self.window = [
-                Finished(n, drawn[~np.isin(drawn, rejected)]) for n, drawn in self.window
-            ]
+            self._window = [Finished(n, drawn[~np.isin(drawn, rejected)]) for n, drawn in window]
             return None
-        ledger.bias, ledger.inexact = self._bias(), ledger.inexact + size
-        ledger.kept += [(each.number, len(each.drawn)) for each in self.window]
-        self.window = []
+        self.ledger.keep(window, size, self.core.size)
+        self._window = []
         return profiles
 
-    def _exact_batch(self, size: int) -> Steps[list[Profile]]:
-        yield from self._give_forecast(Forecast(0, 0))
-        members = self.core.account[: self.core.known]
-        streams = branch(stream(self.goal.seed, "exact"), self.ledger.published)
-        profiles: list[Profile] = []
-        while len(profiles) < size:
-            if not len(members):
-                raise PastwalkError("every account in the population has become unreadable")
-            streams = branch(streams, 0)
-            picks = uniform(streams, np.arange(size - len(profiles)))
-            picked = members[(picks * len(members)).astype(np.int64)]
-            found = yield from look_up(self.view, picked)
-            readable = self._readable(picked, found)
-            profiles += [profile for profile, kept in zip(found, readable, strict=True) if kept]
-            members = members[~np.isin(members, picked[~readable])]
-        return profiles
+    def _batch_stream(self) -> Streams:
+        return branch(stream(self.goal.seed, "batch"), self.ledger.published)
 
-    def _readable(self, accounts: Ints, profiles: list[Profile]) -> Mask:
-        failed_read = self.core.in_core[self.core.places(accounts)] & ~self.view.readable[accounts]
-        return ~failed_read & np.array([not profile.unreadable for profile in profiles])
-
-    def _give_forecast(self, forecast: Forecast) -> Steps[None]:
-        if not self.forecast_given:
-            self.forecast_given = True
+    def _announce(self, forecast: Forecast) -> Steps[None]:
+        if self._forecast_due:
+            self._forecast_due = False
             yield forecast
-
-    def _draws(self, rounds: list[Finished]) -> int:
-        return sum(len(each.drawn) for each in rounds)
-
-    def _counted(self, rounds: list[Finished]) -> list[tuple[Tally, int]]:
-        counted = self.ledger.kept + [(each.number, len(each.drawn)) for each in rounds]
-        return [(self.ledger.tallies[number], draws) for number, draws in counted]
-
-    def _watched(self, rounds: list[Finished]) -> float:
-        return sum(tally.watched for tally, _ in self._counted(rounds))
-
-    def _bias(self) -> float:
-        return bias_of(self._counted(self.window), Outlook(self.ledger.tallies, self.core.size))
-
-    def _progress(self, plan: Plan, forecast: Forecast) -> Progress:
-        draws = min(self.ledger.published + self._draws(self.window), self.goal.count)
-        bias = self._bias() if draws else None
-        phase = "draws" if self.drawing else "pilot"
-        return Progress(phase, draws, int(HORIZONS[plan.horizon]), bias, forecast.requests)
-
-    def _facts(self) -> dict[str, object]:
-        ledger = self.ledger
-        facts: dict[str, object] = {
-            "exact": not ledger.inexact,
-            "bias_estimate": ledger.bias * ledger.inexact / ledger.published,
-            "horizon": None,
-            "coalescence": [],
-            "core_accounts": self.core.size,
-            "known_accounts": self.core.known,
-            "steps": ledger.steps,
-            "moves": ledger.moves,
-        }
-        if ledger.inexact:
-            rounds = self._counted([])
-            horizons = [HORIZONS[tally.horizon] for tally, _ in rounds]
-            facts["horizon"] = round(np.average(horizons, weights=[n for _, n in rounds]))
-            shares = Outlook(ledger.tallies, self.core.size).shares_beyond
-            curve = zip(HORIZONS[shares > 0][::3].tolist(), shares.tolist()[::3], strict=False)
-            facts["coalescence"] = [{"horizon": t, "share": round(s, 6)} for t, s in curve]
-        return facts

@@ -48,6 +48,7 @@ class Chain:
         known: The number of known accounts.
         launch_flow: The flow aimed out of the atom.
         atom_weight: At least `known`. The rest is padding, which gives no draw.
+        leaf_width: The width of an account with one neighbour. All others have width 1.
         launch_chance: For a walker in the atom, at each tick.
     """
 
@@ -62,12 +63,17 @@ class Chain:
         launches = self.launch_flow * horizon / TICKS
         self.atom_weight = max(self.known, launches / _LAUNCHES_PER_PASS)
         self.launch_chance = self.launch_flow / TICKS / self.atom_weight
-        self._leaf_width = _LEAF_WIDTH if self.view.paging.counts_in_lists else 1.0
+        self.leaf_width = _LEAF_WIDTH if self.view.paging.counts_in_lists else 1.0
         self._outward_widths = np.zeros(self.known, np.float32)
 
     def is_known(self, accounts: Ints) -> Mask:
         places = self.core.places(accounts)
         return (places >= 0) & (places < self.known)
+
+    def budgets(self, accounts: Ints) -> Floats:
+        """The flow that each known account aims at its outward links: none in the core."""
+        places = self.core.places(accounts)
+        return self._budget_below[places + 1] - self._budget_below[places]
 
     def launchers(self, picks: Floats) -> Ints:
         """Known accounts, each in proportion to a budget that was fixed before it was read."""
@@ -79,9 +85,10 @@ class Chain:
         slots, widths, totals = self._outward(launchers)
         if not len(slots):
             return Aim(np.zeros(len(launchers), np.int64), chances, totals > 0)
-        targets = np.cumsum(totals) - totals + picks * totals
+        # Whole leaf widths add up exactly, so no pick depends on the launchers beside it.
+        targets = np.cumsum(totals) - totals + picks * totals // _LEAF_WIDTH * _LEAF_WIDTH
         chosen = np.minimum(np.searchsorted(np.cumsum(widths), targets, "right"), len(slots) - 1)
-        share = self._budgets(launchers) / np.maximum(totals, _LEAF_WIDTH)
+        share = self.budgets(launchers) / np.maximum(totals, _LEAF_WIDTH)
         levels = chances * share * widths[chosen]
         return Aim(slots[chosen], levels, (totals > 0) & (levels < widths[chosen]))
 
@@ -94,7 +101,7 @@ class Chain:
         levels = chances * self._widths(accounts)
         hopeful = levels < self._listed_widths(slots)
         inward = np.flatnonzero(self.is_known(view.neighbour[slots]))
-        hopeful[inward] &= levels[inward] < self._budgets(view.neighbour[slots[inward]])
+        hopeful[inward] &= levels[inward] < self.budgets(view.neighbour[slots[inward]])
         return Aim(slots, levels, hopeful)
 
     def cross(self, accounts: Ints, aim: Aim) -> tuple[Ints, Ints]:
@@ -119,22 +126,18 @@ class Chain:
 
     def demands(self, launchers: Ints) -> Floats:
         """The flow that the outward links of each read launcher could take, over its budget."""
-        return self._outward_widths[self.core.places(launchers)] / self._budgets(launchers)
+        return self._outward_widths[self.core.places(launchers)] / self.budgets(launchers)
 
     def _due_ticks(self, accounts: Ints) -> Floats:
         return TICKS / (self.view.degree[accounts] * self._widths(accounts))
 
     def _widths(self, accounts: Ints) -> Floats:
-        return np.where(self.view.degree[accounts] == 1, self._leaf_width, 1.0)
+        return np.where(self.view.degree[accounts] == 1, self.leaf_width, 1.0)
 
     def _listed_widths(self, slots: Ints) -> Floats:
         view = self.view
         is_leaf = view.listed_count[slots] == LINKS_OF_SIDES[view.sides[slots]]
-        return np.where(is_leaf, self._leaf_width, 1.0)
-
-    def _budgets(self, accounts: Ints) -> Floats:
-        places = self.core.places(accounts)
-        return self._budget_below[places + 1] - self._budget_below[places]
+        return np.where(is_leaf, self.leaf_width, 1.0)
 
     def _offers(self, accounts: Ints, slots: Ints) -> Floats:
         widths = self._listed_widths(slots)
@@ -145,7 +148,7 @@ class Chain:
             unmeasured = self._outward_widths[places] == 0
             if unmeasured.any():
                 self._outward(np.unique(accounts[known[unmeasured]]))
-            share = self._budgets(accounts[known]) / self._outward_widths[places]
+            share = self.budgets(accounts[known]) / self._outward_widths[places]
             offers[known] = widths[known] * np.minimum(share, 1)
         return offers
 

@@ -7,6 +7,7 @@ known at any earlier moment are the first so many places. Its state depends only
 
 import numpy as np
 
+from crawler.accounts import Side
 from crawler.arrays import Floats, Ints, Mask, owners
 from crawler.sampling.events import Steps, look_up, read
 from crawler.sampling.numbering import with_room
@@ -18,6 +19,20 @@ _FEWEST_FURTHER_LINKS = 0.1
 # Where entries carry no counts: requests spent on looking them up, for each account read.
 _LOOKUPS_PER_READ = 0.3
 _LOOKUP_CHUNK = 5000
+
+
+class _Ratio:
+    """A ratio of two running totals, which starts from a guess."""
+
+    def __init__(self, guess: float) -> None:
+        self._top, self._bottom = 10 * guess, 10.0
+
+    def add(self, tops: Ints, bottoms: Ints) -> None:
+        self._top += int(tops.sum())
+        self._bottom += int(bottoms.sum())
+
+    def __float__(self) -> float:
+        return self._top / self._bottom
 
 
 class Core:
@@ -42,6 +57,9 @@ class Core:
         self.core_links: Ints = np.zeros(0, np.int32)
         self._place_plus_one: Ints = np.zeros(0, np.int32)
         self._lookups = 0
+        # Links that reads showed beyond the count; and without a count, beyond the core's links.
+        self._beyond_count = _Ratio(_FEWEST_FURTHER_LINKS)
+        self._beyond_core = _Ratio(2.0)
 
     def places(self, accounts: Ints) -> Ints:
         """Each account's place, or -1 for one that is not known."""
@@ -59,14 +77,15 @@ class Core:
         yield from read(view, accounts)
         self._make_known(accounts, np.full(len(accounts), UNCOUNTED))
         accounts = accounts[~self.in_core[self.places(accounts)]]
-        slots = view.slots(accounts)
+        slots, owner = view.slots(accounts), owners(view.degree[accounts])
         listed = view.neighbour[slots]
         self._make_known(listed, view.listed_count[slots])
         links = LINKS_OF_SIDES[view.sides[slots]].astype(np.int32)
+        self._learn(self.places(accounts), np.bincount(owner, links, len(accounts)).astype(int))
         np.add.at(self.core_links, self.places(listed), links)
         self.in_core[self.places(accounts)] = True
         self.size += len(accounts)
-        self.requests += self._pages_read(accounts, slots)
+        self.requests += self._pages_read(len(accounts), owner, view.sides[slots])
         if not view.paging.counts_in_lists:
             yield from self._look_up_counts()
         return accounts
@@ -93,11 +112,14 @@ class Core:
         return self.core_links[places].astype(float)
 
     def _further_links(self, places: Ints, counts: Floats) -> Floats:
-        return np.maximum(counts - self.core_links[places], _FEWEST_FURTHER_LINKS)
+        floor = max(float(self._beyond_count), _FEWEST_FURTHER_LINKS)
+        return np.maximum(counts - self.core_links[places], floor)
 
     def _likely_counts(self, places: Ints) -> Floats:
         counts = self.count[places]
-        return np.where(counts == UNCOUNTED, 3.0 * self.core_links[places], counts)
+        return np.where(
+            counts == UNCOUNTED, (1 + float(self._beyond_core)) * self.core_links[places], counts
+        )
 
     def _make_known(self, accounts: Ints, counts: Ints) -> None:
         new = np.flatnonzero(self.places(accounts) < 0)
@@ -109,9 +131,16 @@ class Core:
         self._place_plus_one[accounts[new]] = np.arange(added.start, added.stop) + 1
         self.known = added.stop
 
-    def _pages_read(self, accounts: Ints, slots: Ints) -> int:
-        owner, sides = owners(self.view.degree[accounts]), self.view.sides[slots]
-        lengths = [np.bincount(owner[sides & side > 0], minlength=len(accounts)) for side in (1, 2)]
+    def _learn(self, places: Ints, links: Ints) -> None:
+        counted = self.count[places] != UNCOUNTED
+        beyond = np.clip(links - self.count[places], 0, 5)[counted]
+        self._beyond_count.add(beyond, np.ones_like(beyond))
+        listed = self.core_links[places]
+        uncounted = ~counted & (listed > 0)
+        self._beyond_core.add(np.clip(links - listed, 0, 10 * listed)[uncounted], listed[uncounted])
+
+    def _pages_read(self, reads: int, owner: Ints, sides: Ints) -> int:
+        lengths = [np.bincount(owner[sides & side > 0], minlength=reads) for side in Side]
         return int(np.maximum(1, np.ceil(np.array(lengths) / self.view.paging.page_size)).sum())
 
     def _look_up_counts(self) -> Steps[None]:

@@ -9,12 +9,14 @@ that the rounds missed, however the core and the horizon changed between them.
 from collections.abc import Sequence
 from functools import cached_property
 from math import sqrt
+from typing import Self
 
 import msgspec
 import numpy as np
 
 from crawler.arrays import Floats
 from crawler.sampling.chain import TICKS
+from crawler.sampling.passes import Round
 
 # In ticks, each about 6% above the last.
 HORIZONS = np.unique((TICKS * np.cumprod(np.full(260, 1.06))).astype(np.int64))
@@ -51,6 +53,21 @@ class Tally(msgspec.Struct, array_like=True, dict=True):
     demand: float
     requests: int
     lengths: list[int]
+
+    @classmethod
+    def of(cls, done: Round, flow_scale: float, requests: int) -> Self:
+        chain = done.chain
+        exposure = done.tries * chain.horizon / chain.atom_weight
+        return cls(
+            horizon=int(HORIZONS.searchsorted(chain.horizon)),
+            core_size=chain.core_size,
+            exposure=exposure,
+            watched=chain.known * exposure + int(done.lengths.sum()),
+            launches=len(done.lengths),
+            demand=done.demand * flow_scale,
+            requests=requests,
+            lengths=done.lengths[done.lengths > HORIZONS[0]].tolist(),
+        )
 
     @cached_property
     def excess(self) -> Floats:

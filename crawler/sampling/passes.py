@@ -1,7 +1,7 @@
 """One round of draws: backward passes on a frozen chain.
 
 Whether the atom launches at a tick, and all of that trip, is a function of the draw and the tick
-alone. So the trips of a pass run side by side, and the walkers are threaded through them afterwards.
+alone. So the trips of a pass run side by side, and the walkers are then threaded through them.
 Every trip runs on past time 0 to its end, since its length is the evidence on the bias.
 """
 

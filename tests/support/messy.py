@@ -23,8 +23,10 @@ class MessyNetwork:
 
     @classmethod
     def clean(cls, size, follows):
-        following = [[b for a, b in follows if a == x] for x in range(size)]
-        followers = [[a for a, b in follows if b == x] for x in range(size)]
+        following, followers = [[] for _ in range(size)], [[] for _ in range(size)]
+        for follower, followed in follows:
+            following[follower].append(followed)
+            followers[followed].append(follower)
         return cls(following, followers, [len(following[x] + followers[x]) for x in range(size)])
 
     @classmethod

@@ -1,0 +1,121 @@
+"""The true law of a sampler's draws on a connected graph, by power iteration.
+
+The chains are written again here, as flows over the whole graph, so they also check the product's.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from crawler.arrays import Floats, Ints, owners, spans
+from crawler.graphs.source import GraphSource
+from crawler.sampling.chain import TICKS, Chain
+
+
+def distance_from_uniform(weights: Floats) -> Floats:
+    """Total variation, for each column."""
+    return np.abs(weights / weights.sum(axis=0) - 1 / len(weights)).sum(axis=0) / 2
+
+
+class Truth:
+    def __init__(self, source: GraphSource) -> None:
+        self.source, self.rows = source, source.graph.neighbours
+        self.size, self.degree, self.far = len(source.graph), self.rows.lengths, self.rows.members
+        self.near = owners(self.degree).astype(np.int32)
+
+    @cached_property
+    def reverse(self) -> Ints:
+        """For each slot, the same link's slot at its far end."""
+        return np.argsort(self.far, kind="stable")
+
+    def cftp_law(self, chain: Chain) -> Floats:
+        """Each account's chance of being the draw of a walker that leaves the atom at -horizon."""
+        accounts = chain.core.account[: chain.known]
+        numbers = self.source.numbers(chain.view.keys[accounts])
+        known, budget = np.zeros(self.size, bool), np.zeros(self.size)
+        known[numbers], budget[numbers] = True, chain.budgets(accounts)
+        width = np.where(self.degree == 1, chain.leaf_width, 1.0)
+        due = TICKS / (self.degree * width)
+        # In order of holding time, so that accounts with the same delay are one slice.
+        outside = np.flatnonzero(~known)
+        outside = outside[np.argsort(due[outside], kind="stable")]
+        law = np.zeros(self.size)
+        if len(outside):
+            law[outside] = self._occupancy(chain, outside, known, budget, width, due[outside])
+        law[known] = (1 - law.sum()) / chain.atom_weight
+        law[outside] *= np.minimum(due[outside], 1)
+        return law / law.sum()
+
+    def _occupancy(
+        self, chain: Chain, outside: Ints, known: Ints, budget: Floats, width: Floats, due: Floats
+    ) -> Floats:
+        degree = self.degree[outside]
+        slots, firsts = spans(self.rows.offsets[outside], degree), np.cumsum(degree) - degree
+        near, far = self.near[slots], self.far[slots]
+        inward = known[far]
+        outward_width = np.bincount(far[inward], width[near[inward]], self.size)
+        launched = width[near] * np.minimum(1, budget[far] / np.maximum(outward_width[far], 1e-9))
+        flow = np.where(inward, launched, np.minimum(width[near], width[far]))
+        crossing = (flow / width[near]).astype(np.float32)
+        launch = (inward * flow / TICKS / chain.atom_weight).astype(np.float32)
+        place = np.zeros(len(self.far), np.int32)
+        place[slots] = np.arange(len(slots))
+        partner = place[self.reverse[slots]]
+        incoming = np.where(inward, 0, crossing[partner])
+
+        hold = np.repeat(np.maximum(due, 1), degree)
+        delays, edges = np.unique(hold.astype(int), return_index=True)
+        parts = [slice(*pair) for pair in zip(edges, [*edges[1:], len(slots)], strict=True)]
+        # Those who came in over the last ticks, for as long as any may still be holding.
+        pasts = [np.zeros((d + 2, p.stop - p.start), np.float32) for d, p in zip(delays, parts)]  # noqa: B905
+        longer = (hold % 1).astype(np.float32)
+        others = np.repeat(np.maximum(degree - 1, 1), degree).astype(np.float32)
+        stays = np.repeat(degree > 1, degree)
+        leaving, held = np.zeros(len(slots), np.float32), np.zeros(len(slots))
+        for tick in range(chain.horizon):
+            for delay, part, past in zip(delays, parts, pasts, strict=True):
+                on_time, late = (past[(tick - d) % len(past)] for d in (delay, delay + 1))
+                leaving[part] = on_time + longer[part] * (late - on_time)
+            aimed = np.repeat(np.add.reduceat(leaving, firsts), degree) - leaving * stays
+            aimed /= others
+            arriving = aimed - aimed * crossing + aimed[partner] * incoming
+            arriving += np.float32(1 - held.sum()) * launch
+            held += arriving - leaving
+            for part, past in zip(parts, pasts, strict=True):
+                past[tick % len(past)] = arriving[part]
+        return np.add.reduceat(held, firsts)
+
+    def walk_distances(self, kind: str, starts: Ints) -> Iterator[float]:
+        """After each step, the mean distance from uniform of the weighted law from each start."""
+        law = np.zeros((self.size, len(starts)), np.float32)
+        law[starts, np.arange(len(starts))] = 1
+        weights = (np.ones(self.size) if kind == "mh" else 1 / self.degree).astype(np.float32)
+        laws = self._non_backtracking(law) if kind == "nbrw" else self._reversible(kind, law)
+        for law in laws:
+            yield float(distance_from_uniform(law * weights[:, None]).mean())
+
+    def _links(self, chances: Floats) -> csr_array:
+        links = (chances.astype(np.float32), self.far, self.rows.offsets.astype(np.int32))
+        return csr_array(links, (self.size, self.size))
+
+    def _reversible(self, kind: str, law: Floats) -> Iterator[Floats]:
+        from_far = self.degree[self.far]
+        into = self._links(
+            1 / (np.maximum(from_far, self.degree[self.near]) if kind == "mh" else from_far)
+        )
+        into = (into + diags_array(1 - into.sum(axis=0))).tocsr()
+        for _ in count():
+            law = into @ law
+            yield law
+
+    def _non_backtracking(self, law: Floats) -> Iterator[Floats]:
+        degree = self.degree[self.near, None].astype(np.float32)
+        aimed = law[self.near] / degree
+        for _ in count():
+            arrived = aimed[self.reverse]
+            law = np.add.reduceat(arrived, self.rows.offsets[:-1])
+            aimed = (law[self.near] - arrived * (degree > 1)) / np.maximum(degree - 1, 1)
+            yield law
