@@ -38,7 +38,7 @@ async def crawl(settings: JobSettings, out: Path, log: Path | None) -> None:
     try:
         result = await job
     except asyncio.CancelledError:
-        raise KeyboardInterrupt from None
+        raise KeyboardInterrupt("interrupted: the same command goes on from here") from None
     show(str(result), out)
 
 

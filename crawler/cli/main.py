@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points, version
+from io import TextIOWrapper
 from pkgutil import resolve_name
 
 from cyclopts import App, CycloptsError, Group, Parameter
@@ -63,8 +64,10 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(_usage_mistake(error), BadInput.exit_status)
     except PastwalkError as error:
         return _fail(str(error), error.exit_status)
-    except KeyboardInterrupt:
-        return _fail("interrupted", _INTERRUPTED)
+    except KeyboardInterrupt as error:
+        return _fail(str(error) or "interrupted", _INTERRUPTED)
+    except MemoryError:
+        return _fail("out of memory", PastwalkError.exit_status)
     except BrokenPipeError:
         # Python flushes standard output again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -76,6 +79,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

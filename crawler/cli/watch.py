@@ -1,6 +1,7 @@
 """`pastwalk watch`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -33,10 +34,10 @@ def watch(
     if not piped and (log.is_dir() or not log.exists()):
         raise BadInput(f"there is no log file {log}")
     found = False
-    with Dashboard(Console(), keep=True) as dashboard:
+    with suppress(KeyboardInterrupt), Dashboard(Console(), keep=True) as dashboard:
         for line in lines(sys.stdin.buffer) if piped else follow(log, forever=not once):
             if entry := read_status(line):
                 dashboard.show(*entry)
                 found = True
-    if not found:
-        raise BadInput(f"{'the input' if piped else log} holds no log line of a job")
+        if not found:
+            raise BadInput(f"{'the input' if piped else log} holds no log line of a job")

@@ -85,8 +85,8 @@ def _spelled(key: str, value: object) -> str:
 
 
 def _plan(stored: Run, asked: Run) -> int | None:
-    """Tours that are under way must all finish. Only after them does a larger budget plan anew."""
-    if stored.estimates is None or stored.plan is None or asked.plan is None:
+    """A raised budget finishes the same tours, unless what it leaves would pay for more."""
+    if not (stored.plan and asked.plan) or asked.plan <= stored.settings["max_requests"]:
         return stored.plan
     return max(stored.plan, asked.plan - stored.requests)
 

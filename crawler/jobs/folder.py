@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 
 from crawler.errors import BadInput, PastwalkError
 from crawler.jobs.result import ESTIMATES, MANIFEST, SAMPLES, Result, Table
-from crawler.jobs.runs import FORMAT, Versioned
+from crawler.jobs.runs import Versioned
 from crawler.jobs.tables import to_csv
+from crawler.report.manifest import NEWEST_FORMAT
 
 OUTPUTS = (MANIFEST, SAMPLES, ESTIMATES, "trace.csv", "coalescence.csv", "report.html")
 _LOCK = ".lock"
@@ -55,7 +56,7 @@ def claim_on(path: Path) -> Claim | None:
         return None
     try:
         text = (path / MANIFEST).read_text(encoding="utf-8-sig")
-        if msgspec.json.decode(text, type=Versioned).format > FORMAT:
+        if msgspec.json.decode(text, type=Versioned).format > NEWEST_FORMAT:
             raise BadInput(f"the run in {path} was made by a newer pastwalk: upgrade pastwalk")
         return msgspec.json.decode(text, type=Claim)
     except (OSError, ValueError):

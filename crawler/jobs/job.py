@@ -37,9 +37,11 @@ class Job:
     plan_only: bool
     _batch_began: float = 0.0
     _next_export: float = 0.0
+    _exported: int = 0
 
     async def run(self) -> None:
         """Whatever ends it is recorded, if the store and the disk still allow."""
+        self._exported = self.journal.run.batches
         telling = asyncio.create_task(self.monitor.keep_telling())
         try:
             await self._save()
@@ -101,9 +103,9 @@ class Job:
                         await self._save(forecast=forecast)
                         if self.plan_only:
                             return event
-                        self.monitor.notes.append(forecast_line(forecast))
+                        self.monitor.notes += [forecast_line(forecast)] * bool(event.requests)
                     case Batch():
-                        await self._save(self._timed(event), tables=True)
+                        await self._save(self._timed(event))
                     case Estimates():
                         return event
         return None
@@ -120,32 +122,29 @@ class Job:
         else:
             if not outcome.figures:
                 reason = next(iter(outcome.refused.values()), "too little data")
-                changes = {"status": "budget", "message": f"no estimate: {reason}"}
+                changes = {
+                    "status": "budget",
+                    "message": f"no estimate within the budget: {reason}",
+                }
             changes |= answers(outcome) | {"facts": outcome.facts}
-        self._next_export = 0
-        await self._save(tables=True, **changes)
+        await self._save(**changes)
         self.monitor.tell()
 
     async def _stop(self, status: State, message: str, **changes: Any) -> None:  # noqa: ANN401
-        self._next_export = 0
         with suppress(PastwalkError, OSError):
             async with asyncio.timeout(_SECONDS_TO_STOP):
-                await self._save(status=status, message=message, tables=True, **changes)
+                await self._save(status=status, message=message, **changes)
         self.monitor.tell(state=status, message=message)
 
-    async def _save(
-        self,
-        batch: Batch | None = None,
-        *,
-        tables: bool = False,
-        **changes: Any,  # noqa: ANN401
-    ) -> None:
+    async def _save(self, batch: Batch | None = None, **changes: Any) -> None:  # noqa: ANN401
         await self.journal.save(self.monitor.view, batch, **self.monitor.spending(), **changes)
-        began = time.monotonic()
+        run, began = self.journal.run, time.monotonic()
         # Quick, small batches share a write, which keeps the folder under a tenth of the time.
         if self.folder and (batch is None or began >= self._next_export):
-            export(self.journal.result, self.folder, tables=tables)
-            self._next_export = began + 10 * (time.monotonic() - began) * bool(batch)
+            is_behind = run.batches > self._exported or run.finished
+            export(self.journal.result, self.folder, tables=is_behind)
+            self._exported = run.batches
+            self._next_export = began + 10 * (time.monotonic() - began) * is_behind
 
     def _sample_estimates(self) -> dict[str, Any]:
         result = self.journal.result

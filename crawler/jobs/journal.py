@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from crawler.arrays import NO_INTS, Keys
-from crawler.errors import PastwalkError
+from crawler.errors import BadInput, PastwalkError
 from crawler.jobs.result import Published, Result, load_batches
 from crawler.jobs.runs import Leg, Run, Sighting, load_sightings, state_document
 from crawler.sampling.events import Batch
@@ -46,8 +46,8 @@ class Journal:
         self._was_read = np.zeros(0, bool)
 
     @classmethod
-    async def open(cls, store: Store, run: Run, stored: bytes | None) -> Self:
-        """`stored` is the state document that `run` was made from, if any."""
+    async def open(cls, store: Store, run: Run, stored: bytes) -> Self:
+        """Go on from `stored`, the state document that `run` was made from."""
         journal = cls(store, run, stored)
         journal.batches = await load_batches(store, run)
         if not run.finished:
@@ -92,7 +92,10 @@ class Journal:
             documents[run.document("checkpoint")] = batch.checkpoint
             run = _counting(run, batch)
         name = state_document(run.name)
-        documents[name] = state = _encode(run)
+        try:
+            documents[name] = state = _encode(run)
+        except UnicodeEncodeError as error:
+            raise BadInput(f"{error.object!a} is not valid UTF-8: rename it") from None
         if not await self._store.write_documents(documents, {name: self._stored}):
             raise PastwalkError(f"another process has changed the run {run.name} in the store")
         # Decoded again, so that a result is the same before and after a restart.

@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from crawler.jobs.runs import FORMAT, Run
+from crawler.jobs.runs import Run
+from crawler.report.manifest import NEWEST_FORMAT
 
 
 def manifest_of(run: Run) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def manifest_of(run: Run) -> dict[str, Any]:
         for account, side, size, reason in run.dropped
     ]
     return {
-        "format": FORMAT,
+        "format": NEWEST_FORMAT,
         "job": run.job,
         "run": run.name,
         "status": run.status,
@@ -28,6 +29,7 @@ def manifest_of(run: Run) -> dict[str, Any]:
         "method": run.method,
         "seed": run.seed,
         "source": run.source,
+        "graph_checksum": run.identity["edges"],
         "starts": [{"id": start.id, "handle": start.handle} for start in run.starts],
         "population": run.population,
         "quality": _quality(run),

@@ -88,8 +88,8 @@ class Monitor:
             [f"{run.draws:,} of {counted(run.count, 'draw')} are published"] if run.count else []
         )
         if run.method == "cftp":
-            reached = "no tolerance" if progress.bias is None else f"tolerance {progress.bias:.2g}"
-            parts.append(f"{reached} is reached so far, of {run.tolerance:.2g} asked")
+            reached = "not yet measured" if progress.bias is None else f"{progress.bias:.2g}"
+            parts.append(f"the tolerance reached is {reached} ({run.tolerance:.2g} asked)")
         if left := progress.requests_left:
             seconds = self._seconds_for(left, self.statistics())
             wait = f" ({duration(seconds)})" if seconds else ""

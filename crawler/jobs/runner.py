@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from crawler.analysis.questions import Questions
 from crawler.errors import BadInput, PastwalkError
 from crawler.jobs.admission import new_run, resumed
@@ -64,9 +66,12 @@ async def run_job(
 async def _admit(asked: Run, settings: JobSettings, store: Store, folder: Path | None) -> Journal:
     """Every refusal comes here, before anything has changed."""
     stored = await store.document(state_document(asked.name))
-    # Until its starts are found a run has no view, so a mistyped one may be corrected.
-    if not stored or not (earlier := decode_run(stored)).starts:
-        return await Journal.open(store, asked, stored)
+    if not stored:
+        return Journal(store, asked, None)
+    if not (earlier := decode_run(stored)).starts:
+        # Until its starts are found a run has no view, so a mistyped one may be corrected.
+        seed = earlier.seed if settings.seed is None else settings.seed
+        return Journal(store, replace(asked, seed=seed), stored)
     run = resumed(earlier, asked, ask_again=bool(settings.functions))
     has_all_draws = run.count is not None and run.draws >= run.count
     reads_again = settings.record or not (run.finished or has_all_draws)

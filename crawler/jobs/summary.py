@@ -73,7 +73,7 @@ def _figures(estimates: Mapping[str, Any], refused: Mapping[str, str]) -> Iterat
         by_reason.setdefault(reason, []).append(name)
     for reason, names in list(by_reason.items())[:_MOST_LISTS]:
         others = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        yield plain(f"No estimate of {names[0]}{others}: {reason}")
+        yield plain(f"No estimate of {names[0]}{others} ({reason}).")
 
 
 def _number(value: float) -> str:

@@ -53,6 +53,7 @@ def test_each_command_has_help(name):
     [
         ({"start": "nobody"}, "nobody"),
         ({"start": 3}, "protected"),
+        ({"start": "caf\udce9"}, "UTF-8"),
         ({"start": None}, "start account"),
         ({"start": "[red]\x1b[2J\nx"}, "[red]"),
         ({"api": "myspace"}, "myspace"),

@@ -8,18 +8,18 @@ from adapters.fake.options import Faults
 from tests.support.runs import contents, manifest, pastwalk, samples, succeed
 
 
-def test_a_request_budget_is_hard_over_restarts_and_can_be_raised(fake, job, unbroken):
-    expected, requests = unbroken
+def test_a_request_budget_is_hard_over_restarts_and_can_be_raised(fake, job, unbroken, monkeypatch):
+    requests = unbroken[1]
     for budget in (requests // 3, requests // 3, requests - 10):
         outcome = pastwalk("sample", **job, max_requests=budget)
         assert outcome.status == 3
         assert fake.requests.total() == manifest("run")["requests"] <= budget
         assert manifest("run")["status"] == "budget"
-    assert re.search(r"tolerance .* of 0.079 asked", outcome.complaint)
+    assert re.search(r"tolerance reached is .+ \(0.079 asked\)", outcome.complaint)
     assert re.search(r"finishing would take about [\d,]+ more request", outcome.complaint)
-    succeed("sample", **job, max_requests=requests)
+    monkeypatch.setenv("PASTWALK_TOKEN", "another-token")
+    succeed("sample", **job, max_requests=requests, max_rate=10_000, concurrency=2)
     assert (samples("run"), fake.requests.total()) == unbroken
-    assert samples("run") == expected
 
 
 def test_retries_count_and_no_unfinished_batch_is_published(fake, job):
@@ -72,3 +72,6 @@ def test_too_small_a_budget_is_refused_and_a_larger_one_plans_again(graph_job):
     succeed("estimate", **graph_job, max_requests=800)
     assert manifest("run")["status"] == "done"
     assert manifest("run")["requests"] <= 800
+    files = contents("run")
+    succeed("estimate", **graph_job, max_requests=800)
+    assert contents("run") == files
