@@ -1,7 +1,6 @@
 """The columns of an edge list. Arrow reads a regular file, and the csv module any other."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TypeAlias
@@ -12,12 +11,14 @@ import pyarrow.csv
 
 from crawler.errors import BadInput
 from crawler.graphs.layout import Layout
-from crawler.graphs.lines import BLANKS, COMMENT_MARKS, Row, is_comment, numbered_lines, split
+from crawler.graphs.lines import BLANKS, Row, is_comment, numbered_lines, split
 
 Column: TypeAlias = "pa.ChunkedArray[pa.StringScalar]"
 
 _BATCH = 50_000
 _BYTE_ORDER_MARK = "\ufeff"
+_IRREGULAR = ['"', "{", "#", "%", _BYTE_ORDER_MARK, "\n//", "\r//", " //", "\t//"]
+_IRREGULAR_BLANKS = ["\t", "  ", "\n ", " \n", " \r"]
 
 
 def read_columns(body: bytes, layout: Layout, places: Sequence[int]) -> list[Column]:
@@ -72,18 +73,16 @@ def _regular_columns(body: bytes, layout: Layout, places: Sequence[int]) -> list
     """The same as `_any_columns`, ten times sooner, or None if any line needs a closer look."""
     above = islice(numbered_lines(body), layout.first.line - 1)
     start = sum(len(text.encode()) for _, text in above)
-    irregular = ['"', "{", _BYTE_ORDER_MARK, *COMMENT_MARKS[:2], "\n//", " //", "\t//", "\r//"]
-    if layout.separator == BLANKS:
-        irregular.append("\t")
-    if any(body.find(text.encode(), start) >= 0 for text in irregular):
-        return None
-    if layout.separator == BLANKS and re.compile(rb"  |^ | \r?$", re.MULTILINE).search(body, start):
+    irregular = _IRREGULAR + _IRREGULAR_BLANKS * (layout.separator == BLANKS)
+    # One byte is found many times sooner than two, and most files lack even that.
+    marks = [mark for text in irregular if body.find((mark := text.encode())[-1:], start) >= 0]
+    if any(body.find(mark, start) >= 0 for mark in marks):
         return None
     names = list(map(str, range(layout.width)))
     stream = io.BytesIO(body)
     stream.seek(start)
     try:
-        table = pyarrow.csv.read_csv(
+        batches = pyarrow.csv.open_csv(
             stream,
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=layout.separator),
@@ -92,9 +91,10 @@ def _regular_columns(body: bytes, layout: Layout, places: Sequence[int]) -> list
                 include_columns=[names[place] for place in places],
             ),
         )
+        trimmed = [list(map(pc.utf8_trim_whitespace, batch.columns)) for batch in batches]
     except pa.ArrowInvalid:
         return None
-    columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
+    columns = [pa.chunked_array(chunks, pa.string()) for chunks in zip(*trimmed, strict=True)]
     unwanted = ["", *(layout.header.cells if layout.header else ())]
     if any(pc.any(pc.is_in(column, pa.array(unwanted))).as_py() for column in columns[:2]):
         return None

@@ -66,12 +66,12 @@ def number_accounts(tails: Column, heads: Column) -> tuple[Ids, Ints]:
 
 def _by_value(ends: Column) -> tuple[pa.StringArray, Ints] | None:
     """Most files number their accounts from 0 or 1, and a plain table beats hashing those."""
-    lengths = pc.binary_length(ends)
-    padded = pc.and_(pc.starts_with(ends, "0"), pc.greater(lengths, pa.scalar(1, pa.int32())))
-    digits = pc.all(pc.ascii_is_decimal(ends)).as_py()
-    if not digits or pc.max(lengths).as_py() > 8 or pc.any(padded).as_py():
-        return None
-    values = ends.cast(pa.int32()).to_numpy()
+    values, filled = np.empty(len(ends), np.int32), 0
+    for chunk in ends.chunks:
+        if not _are_small_numbers(cast("pa.StringArray", chunk)):
+            return None
+        values[filled : filled + len(chunk)] = chunk.cast(pa.int32()).to_numpy()
+        filled += len(chunk)
     if values.max() > 4 * len(values):
         return None
     present = np.zeros(values.max() + 1, bool)
@@ -79,6 +79,13 @@ def _by_value(ends: Column) -> tuple[pa.StringArray, Ints] | None:
     places = np.cumsum(present, dtype=np.int32) - 1
     names = pa.array(np.flatnonzero(present)).cast(pa.string())
     return cast("pa.StringArray", names), places[values]
+
+
+def _are_small_numbers(ids: pa.StringArray) -> bool:
+    """Only if each is the one plain spelling of its value: "007" is not."""
+    lengths = pc.binary_length(ids).to_numpy()
+    padded = np.asarray(pc.starts_with(ids, "0")) & (lengths > 1)
+    return bool(np.all(np.asarray(pc.ascii_is_decimal(ids)) & (lengths < 10) & ~padded))
 
 
 def _by_spelling(ends: Column) -> tuple[pa.StringArray, Ints]:
