@@ -5,19 +5,20 @@ The chains are written again here, as flows over the whole graph, so they also c
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import count
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from crawler.arrays import Floats, Ints, owners, spans
 from crawler.graphs.source import GraphSource
+from crawler.sampling.cftp import Sampler
 from crawler.sampling.chain import TICKS, Chain
+from crawler.sampling.planning import Plan
 
 
 def distance_from_uniform(weights: Floats) -> Floats:
     """Total variation, for each column."""
-    return np.abs(weights / weights.sum(axis=0) - 1 / len(weights)).sum(axis=0) / 2
+    return np.abs(weights / weights.sum(axis=0, dtype=float) - 1 / len(weights)).sum(axis=0) / 2
 
 
 class Truth:
@@ -88,14 +89,23 @@ class Truth:
                 past[tick % len(past)] = arriving[part]
         return np.add.reduceat(held, firsts)
 
-    def walk_distances(self, kind: str, starts: Ints) -> Iterator[float]:
-        """After each step, the mean distance from uniform of the weighted law from each start."""
+    def thinning(self, kind: str, tolerance: float, starts: Ints, most: int) -> tuple[int, float]:
+        """The steps, at most so many, after which a walk is within the tolerance, and its distance.
+
+        The distance is that of the weighted law, averaged over the starts.
+        """
         law = np.zeros((self.size, len(starts)), np.float32)
         law[starts, np.arange(len(starts))] = 1
         weights = (np.ones(self.size) if kind == "mh" else 1 / self.degree).astype(np.float32)
         laws = self._non_backtracking(law) if kind == "nbrw" else self._reversible(kind, law)
-        for law in laws:
-            yield float(distance_from_uniform(law * weights[:, None]).mean())
+        check = 1
+        for steps, law in enumerate(laws, 1):
+            if steps == check:
+                distance = float(distance_from_uniform(law * weights[:, None]).mean())
+                if distance <= tolerance or steps == most:
+                    break
+                check = min(most, steps + 1 + steps // 25)
+        return steps, distance
 
     def _links(self, chances: Floats) -> csr_array:
         links = (chances.astype(np.float32), self.far, self.rows.offsets.astype(np.int32))
@@ -107,15 +117,38 @@ class Truth:
             1 / (np.maximum(from_far, self.degree[self.near]) if kind == "mh" else from_far)
         )
         into = (into + diags_array(1 - into.sum(axis=0))).tocsr()
-        for _ in count():
+        while True:
             law = into @ law
             yield law
 
     def _non_backtracking(self, law: Floats) -> Iterator[Floats]:
         degree = self.degree[self.near, None].astype(np.float32)
         aimed = law[self.near] / degree
-        for _ in count():
+        while True:
             arrived = aimed[self.reverse]
             law = np.add.reduceat(arrived, self.rows.offsets[:-1])
             aimed = (law[self.near] - arrived * (degree > 1)) / np.maximum(degree - 1, 1)
             yield law
+
+
+class AuditedSampler(Sampler):
+    """Keeps the chain of each round."""
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        return []
+
+    def freeze(self, plan: Plan) -> Chain:
+        self.chains.append(super().freeze(plan))
+        return self.chains[-1]
+
+    def true_distance(self, truth: Truth, rounds: int) -> float:
+        """The mean over the published draws, from the chains of so many evenly spaced ones."""
+        ledger = self.ledger
+        if not ledger.inexact:
+            return 0.0
+        numbers = np.repeat(*zip(*ledger.kept, strict=True))
+        places = (np.arange(rounds) + np.random.default_rng(self.goal.seed).random()) / rounds
+        audited, times = np.unique(numbers[(places * len(numbers)).astype(int)], return_counts=True)
+        distances = [distance_from_uniform(truth.cftp_law(self.chains[n])) for n in audited]
+        return float(np.average(distances, weights=times)) * ledger.inexact / ledger.published

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -28,6 +30,13 @@ class GraphSource:
         self._counts = (graph.following.lengths + graph.followers.lengths).astype(np.int32)
         self._looked_up = np.zeros(len(graph), bool)
 
+    def restarted(self, paging: Paging) -> Self:
+        """The same graph for a new crawl, without hashing its ids again."""
+        source = copy(self)
+        source.paging, source.requests = paging, Counter()
+        source._looked_up = np.zeros_like(self._looked_up)  # noqa: SLF001
+        return source
+
     def numbers(self, keys: Keys) -> Ints:
         """The graph's own numbers for these accounts."""
         return self._by_key[np.searchsorted(self._sorted_keys, keys) % len(self.graph)]
@@ -46,12 +55,15 @@ class GraphSource:
     def deliver(self, need: Need) -> Delivery:
         wanted = np.unique(need.profiles)
         numbers = self.numbers(wanted)
+        self._count_lookups(numbers)
+        profiles = dict(zip(wanted.tolist(), map(self.profile, numbers.tolist()), strict=True))
+        return Delivery(self._lists(np.unique(need.reads)), profiles)
+
+    def _count_lookups(self, numbers: Ints) -> None:
         if not self.paging.counts_in_lists:
             fresh = np.count_nonzero(~self._looked_up[numbers])
             self.requests["lookup"] += -(-int(fresh) // self.paging.lookup_size)
             self._looked_up[numbers] = True
-        profiles = dict(zip(wanted.tolist(), map(self.profile, numbers.tolist()), strict=True))
-        return Delivery(self._lists(np.unique(need.reads)), profiles)
 
     def _lists(self, accounts: Keys) -> Lists:
         graph, numbers = self.graph, self.numbers(accounts)
@@ -59,6 +71,8 @@ class GraphSource:
         for side, rows in sides.items():
             pages = np.maximum(1, -(-rows.lengths[numbers] // self.paging.page_size))
             self.requests[side.name.lower()] += int(pages.sum())
+            # The engine checks a list that goes on against the page cap.
+            self._count_lookups(numbers[pages > 1])
         lengths = graph.neighbours.lengths[numbers]
         links = spans(graph.neighbours.offsets[numbers], lengths)
         listed = graph.neighbours.members[links]

@@ -148,7 +148,7 @@ class Sampler:
         core_size, forecast = plan.next_core_size(core, draws_left), plan.forecast(core, draws_left)
         self._piloting &= core_size > core.size
         draws = min(self.ledger.published + draws_in(self._window), self.goal.count)
-        bias = self.ledger.bias(self._window, core.size) if draws else None
+        bias = self.ledger.bias(self._window, core.size)
         phase = "pilot" if self._piloting else "draws"
         yield Progress(phase, draws, int(HORIZONS[plan.horizon]), bias, forecast.requests)
         if not self._piloting or core.requests >= _PILOT_SHARE * forecast.requests:

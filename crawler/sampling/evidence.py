@@ -111,7 +111,7 @@ def evidence_needed(tolerance: float) -> float:
     return _EVIDENCE / (tolerance * sqrt(tolerance))
 
 
-def bias_of(rounds: Sequence[tuple[Tally, int]], outlook: Outlook) -> float:
+def bias_of(rounds: Sequence[tuple[Tally, float]], outlook: Outlook) -> float:
     """The mean bias of some rounds, each given with its draws: the largest of three readings.
 
     Their own trips give the unbiased one. The pool remembers the long trips of rounds that were set

@@ -47,7 +47,11 @@ class Ledger(msgspec.Struct):
         return sum(tally.watched for tally, _ in self._counted(rounds))
 
     def bias(self, rounds: list[Finished], core_size: int) -> float:
-        return bias_of(self._counted(rounds), Outlook(self.tallies, core_size))
+        """Before any round counts, that of the draws that the pilots would have given."""
+        counted = self._counted(rounds) or [
+            (t, t.watched / HORIZONS[t.horizon]) for t in self.tallies
+        ]
+        return bias_of(counted, Outlook(self.tallies, core_size))
 
     def keep(self, rounds: list[Finished], draws: int, core_size: int) -> None:
         """Note that these rounds gave a batch of so many draws."""
@@ -72,6 +76,6 @@ class Ledger(msgspec.Struct):
             "moves": self.moves,
         }
 
-    def _counted(self, rounds: list[Finished]) -> list[tuple[Tally, int]]:
+    def _counted(self, rounds: list[Finished]) -> list[tuple[Tally, float]]:
         counted = self.kept + [(each.number, len(each.drawn)) for each in rounds]
         return [(self.tallies[number], draws) for number, draws in counted]

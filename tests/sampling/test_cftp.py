@@ -6,10 +6,10 @@ import pytest
 from scipy.stats import chisquare
 
 from benchmarks.networks import ring, social, with_groups
-from benchmarks.true_law import Truth, distance_from_uniform
+from benchmarks.true_law import AuditedSampler, Truth, distance_from_uniform
 from crawler.errors import PastwalkError
 from crawler.graphs.source import GraphSource
-from crawler.sampling.cftp import Sampler, cftp
+from crawler.sampling.cftp import cftp
 from crawler.sampling.chain import Chain
 from crawler.sampling.core import Core
 from crawler.sampling.events import Batch, Forecast
@@ -19,6 +19,7 @@ from crawler.sampling.offline import run_offline
 from crawler.sampling.passes import Round
 from crawler.sampling.randomness import stream
 from crawler.sampling.view import View
+from crawler.supply import Paging
 from tests.support.messy import MessyNetwork, MessySource
 
 
@@ -65,20 +66,13 @@ def test_power_iteration_gives_a_short_rounds_law_and_trips_bound_its_bias():
 
 
 def test_the_true_distance_is_within_the_tolerance_and_the_estimate():
-    class Audited(Sampler):
-        def freeze(self, plan):
-            chains.append(super().freeze(plan))
-            return chains[-1]
-
     source = GraphSource(with_groups(20_000, share=0.15, power=2.0))
     truth, distances, estimates = Truth(source), [], []
     for seed in range(3):
-        chains, view = [], View(source.paging)
-        sampler = Audited(view, Goal(source.keys[:1], 200, 0.05, seed))
+        view = View(source.paging)
+        sampler = AuditedSampler(view, Goal(source.keys[:1], 200, 0.05, seed))
         events, _ = run_offline(sampler.run(), view, source.deliver)
-        numbers, draws = zip(*sampler.ledger.kept, strict=True)
-        audited = np.repeat(numbers, draws)[20::40]
-        distances += [distance_from_uniform(truth.cftp_law(chains[n])) for n in audited]
+        distances.append(sampler.true_distance(truth, rounds=5))
         estimates.append(events[-1].facts["bias_estimate"])
         assert not events[-1].facts["exact"]
         assert view.accounts_read < len(source.graph) / 2
@@ -99,8 +93,7 @@ def test_the_order_of_deliveries_changes_nothing(messy, counts_in_lists):
 
 @pytest.mark.parametrize("counts_in_lists", [True, False])
 def test_a_checkpoint_leads_to_the_same_later_batches(counts_in_lists):
-    source = GraphSource(social(30_000))
-    source.paging = source.paging._replace(counts_in_lists=counts_in_lists)
+    source = GraphSource(social(30_000), Paging(100, 25, counts_in_lists))
     batches, _, _ = run(source, 700, 0.1)
     assert len(batches) > 2
     assert not batches[-1].facts["exact"]
