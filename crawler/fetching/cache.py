@@ -19,8 +19,8 @@ class Cache:
     """Gathers what has arrived, and writes it all at once.
 
     Attributes:
-        hits: Records found.
-        misses: Records not found.
+        hits: Pages found.
+        misses: Pages not found.
         oldest: The date of the oldest record used.
         newest: That of the newest.
     """
@@ -38,10 +38,11 @@ class Cache:
 
     async def get(self, addresses: Sequence[Address]) -> list[bytes | None]:
         found = await self._store.get(self._scope, addresses, self._since)
-        dates = [record.fetched_at for record in found if record]
-        self.hits += len(dates)
-        self.misses += len(found) - len(dates)
-        self._note(dates)
+        # A profile is mostly one that this run has just stored, so only pages count.
+        pages = [r for (_, part), r in zip(addresses, found, strict=True) if part != PROFILE]
+        self.misses += (misses := pages.count(None))
+        self.hits += len(pages) - misses
+        self._note([record.fetched_at for record in found if record])
         return [record.body if record else None for record in found]
 
     async def ids(self, accounts: Sequence[int]) -> dict[int, str]:

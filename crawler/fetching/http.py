@@ -15,6 +15,8 @@ from crawler.fetching.site import Site
 
 MAX_REPLY_BYTES = 16 * 2**20
 _LONGEST_RETRY_AFTER = 86_400
+# Sessions in a row that never got an answer. Services allow few logins in a day.
+_MOST_IDLE_LOGINS = 4
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 _PROBLEMS = {
     adapter.RateLimited: Problem.RATE_LIMITED,
@@ -44,10 +46,11 @@ class HttpSender:
         self._http._retry_connection = False  # noqa: SLF001
         self._session: Session | None = None
         self._logs_in = self._login_due = self._adapter.login_request(None) is not None
+        self._idle_logins = 0
         self._logging_in = asyncio.Lock()
         self._last_login = Outcome(LOGIN)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._http.close()
 
     async def send(self, call: Call) -> Outcome:
@@ -59,6 +62,7 @@ class HttpSender:
             reply = await self._exchange(call.request, bearer, outcome)
             outcome.quota = self._adapter.quota(reply)
             outcome.page = self._parse(call, reply)
+            self._idle_logins = 0
         except ReplyError as error:
             self._explain(error, outcome)
             if isinstance(error, adapter.TokenExpired):
@@ -82,12 +86,14 @@ class HttpSender:
 
     async def _log_in(self) -> Outcome:
         request = self._adapter.login_request(self._session)
-        if request is None:
-            return Outcome(LOGIN, 0, None, Problem.ACCESS_DENIED, "the session expired", sent=False)
+        if request is None or self._idle_logins >= _MOST_IDLE_LOGINS:
+            self._idle_logins, message = 0, "the server takes none of the sessions that it gives"
+            return Outcome(LOGIN, problem=Problem.ACCESS_DENIED, message=message, sent=False)
         outcome = Outcome(request.endpoint, problem=Problem.TRY_AGAIN)
         try:
             self._session = self._adapter.parse_login(await self._exchange(request, None, outcome))
             self._login_due = False
+            self._idle_logins += 1
         except ReplyError as error:
             self._explain(error, outcome)
             if isinstance(error, adapter.TokenExpired):

@@ -36,6 +36,20 @@ class Channel:
 
     def __post_init__(self) -> None:
         self.slots = asyncio.Semaphore(self.concurrency)
+        self._surplus = 0
+
+    def resize(self, concurrency: int) -> None:
+        self._surplus += self.concurrency - concurrency
+        self.concurrency = concurrency
+        while self._surplus < 0:
+            self._surplus += 1
+            self.slots.release()
+
+    async def take_slot(self) -> None:
+        await self.slots.acquire()
+        while self._surplus:
+            self._surplus -= 1
+            await self.slots.acquire()
 
 
 class Lane:
@@ -79,7 +93,7 @@ class Lane:
                     on_stall()
                     await tickets.wait()
             else:
-                await channel.slots.acquire()
+                await channel.take_slot()
                 if pacer := self.pacer:
                     await pacer.wait()
                 is_clear = channel.is_open and tickets.available and brake.seconds_left <= 0

@@ -22,6 +22,16 @@ _STRIKES = 14
 _FEWEST_TRIES, _MOST_TRIES, _SECONDS_AT_START = 3, 8, 10
 
 
+def refusal(outcome: Outcome, host: str, *, mid_run: bool) -> PastwalkError | None:
+    """The error to stop with, if asking again cannot help."""
+    if outcome.problem is Problem.ACCESS_DENIED:
+        kind = PastwalkError if mid_run else BadInput
+        return kind(f"{host}: {outcome.message}: check PASTWALK_TOKEN or the token file")
+    if outcome.problem is Problem.SPENDING_CAP:
+        return BudgetSpent(f"{host} has stopped at a spending cap: {outcome.message}")
+    return None
+
+
 class Retries:
     """The tries of one fetch after its first has failed."""
 
@@ -58,12 +68,9 @@ class Retries:
         await AsyncRetrying(retry=retry_if_result(bool), wait=pause)(attempt)
 
     def _is_final(self, outcome: Outcome) -> bool:
+        if error := refusal(outcome, self._host, mid_run=bool(self._answers)):
+            raise error
         match outcome.problem:
-            case Problem.ACCESS_DENIED:
-                kind = PastwalkError if self._answers else BadInput
-                raise kind(f"{self._host} refuses the credentials: {outcome.message}")
-            case Problem.SPENDING_CAP:
-                raise BudgetSpent(f"{self._host} has a spending cap: {outcome.message}")
             case Problem.CURSOR_EXPIRED:
                 self._fetch.broken = "its cursors keep expiring"
             case Problem.FAULT | Problem.UNREACHABLE:

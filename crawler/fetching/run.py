@@ -59,7 +59,7 @@ class Statistics:
         requests: Over all restarts. After a kill it includes what had been reserved.
         entries: Likewise.
         replies: By endpoint and status, over all restarts. Status 0 means that none came.
-        cache_hits: Pages and profiles that this process found in the store.
+        cache_hits: Pages that this process found in the store.
         cache_misses: Those that it did not find.
         queue_depth: Requests that wait for their turn.
         in_flight: Requests sent and not yet stored.

@@ -8,7 +8,7 @@ from math import inf
 from crawler.errors import PastwalkError
 from crawler.fetching.adapter import Page
 from crawler.fetching.calls import Call, Outcome, Problem
-from crawler.fetching.dispatch import Dispatch, cancel
+from crawler.fetching.dispatch import Dispatch
 from crawler.fetching.fetch import Fetch, Share
 from crawler.fetching.lanes import Lane
 from crawler.fetching.retries import Retries
@@ -65,9 +65,10 @@ class Scheduler:
         for queue in self.dispatch.queues.values():
             queue.drop(share)
 
-    async def withdraw(self, share: Share) -> None:
+    def withdraw(self, share: Share) -> None:
         """Drop all that a halted run still wants, also what is on the wire."""
-        await cancel(share.tasks)
+        for task in share.tasks:
+            task.cancel()
         wanted = [f for twins in self._twins.values() for f in twins if f.share is share]
         for fetch in {*wanted, *share.in_flight}:
             if fetch.is_sent and fetch.lane:
@@ -108,9 +109,15 @@ class Scheduler:
                 self._hand_over(fetch, None)
 
     async def _send(self, fetch: Fetch, lane: Lane) -> Outcome:
-        if not fetch.share.budget.is_reserved:
-            await fetch.share.budget.reserve()
-        outcome = await lane.send(fetch.call)
+        is_reserved = fetch.share.budget.is_reserved
+        try:
+            if not is_reserved:
+                await fetch.share.budget.reserve()
+                is_reserved = True
+            outcome = await lane.send(fetch.call)
+        except Exception:
+            self._land(fetch, lane, Outcome(fetch.call.request.endpoint, sent=is_reserved))
+            raise
         self._land(fetch, lane, outcome)
         return outcome
 

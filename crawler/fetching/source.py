@@ -64,14 +64,18 @@ class ApiSource:
 
     async def close(self) -> None:
         """Store what is about to arrive, since it is paid for, and settle the budget."""
-        self._scheduler.halt(self._share)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LANDING_SECONDS):
-                while (self._share.in_flight or self._share.arrived) and not self._rounds.done():
-                    self._round_ended.clear()
-                    await self._round_ended.wait()
-        await cancel([self._rounds])
-        await self._scheduler.withdraw(self._share)
+        share = self._share
+        self._scheduler.halt(share)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LANDING_SECONDS):
+                    while (share.in_flight or share.arrived) and not self._rounds.done():
+                        self._round_ended.clear()
+                        await self._round_ended.wait()
+        finally:
+            self._rounds.cancel()
+            self._scheduler.withdraw(share)
+        await cancel([self._rounds, *share.tasks])
         if not self._cache_only:
             # The reservation covers all that was sent, so a store that fails now loses nothing.
             with suppress(TimeoutError, PastwalkError):
