@@ -8,6 +8,7 @@ import numpy as np
 from crawler.arrays import Ints
 from crawler.errors import BadInput
 from crawler.graphs.columns import link_rows
+from crawler.graphs.headers import is_plain_header
 from crawler.graphs.ids import Ids
 from crawler.graphs.layout import Layout, is_matrix_market
 from crawler.graphs.lines import INTEGER, numbered_lines, split
@@ -44,15 +45,18 @@ def check_declarations(layout: Layout, rows: int) -> None:
         )
 
 
-def check_top_and_bottom(layout: Layout, ids: Ids, ends: Ints) -> None:
-    """No link was skipped as a title, and no title, header or total was read as a link."""
+def check_top(layout: Layout, ids: Ids, ends: Ints) -> None:
+    """No link was skipped as a title, and no title or header was read as a link."""
     for row in [] if is_matrix_market(layout.comments) else layout.skipped:
-        known = [cell in ids for cell in row.cells[:2] if cell]
+        known = [cell for cell in row.cells[:2] if cell in ids]
         if row == layout.header:
-            doubtful = any(row.cells[place] in ids for place in layout.ends) and not layout.named
+            doubtful = any(row.cells[end] in ids for end in layout.ends) and not is_plain_header(
+                row
+            )
         else:
             two_numbers = re.fullmatch(r"\d+\W+\d+", " ".join(row.cells).strip())
-            doubtful = bool(two_numbers) or known == [True, True]
+            has_name = row.filled == layout.width and not all(map(INTEGER.fullmatch, known))
+            doubtful = bool(two_numbers) or len(known) == 2 or has_name
         if doubtful:
             raise BadInput(f"line {row.line:,} could be a link or a heading: {_SAY_WHICH}")
     rows = ends.shape[1]
@@ -63,9 +67,19 @@ def check_top_and_bottom(layout: Layout, ids: Ids, ends: Ints) -> None:
         sizes = first.numeric and rows > 5 and first.cells[first.filled - 1] == str(rows - 1)
         if strangers or (sizes and float(first.cells[0]) >= len(ids) - 2):
             raise BadInput(f"line {first.line:,} could be a link or a heading: {_SAY_WHICH}")
-    last = ends[0, -1]
-    if _TOTALS.fullmatch(ids[last]) and np.count_nonzero(ends == last) == 1:
-        raise BadInput(f"its last row, {ids[last]!r}, seems to be a total: delete it")
+
+
+def check_bottom(ids: Ids, ends: Ints) -> None:
+    """No total or footer was read as a link."""
+    names = [ids[end] for end in ends[:, -1]]
+    numbers = ends.shape[1] > 1 and all(
+        INTEGER.fullmatch(ids[end]) for end in ends[:, :-1][:, -100:].ravel()
+    )
+    footer = numbers and not any(map(INTEGER.fullmatch, names))
+    if (footer or _TOTALS.fullmatch(names[0])) and np.count_nonzero(ends == ends[0, -1]) == 1:
+        raise BadInput(
+            f"its last row, {names[0][:60]!r}, seems to be a total or a footer: delete it"
+        )
 
 
 def check_ids(body: bytes, layout: Layout, ids: Ids) -> None:

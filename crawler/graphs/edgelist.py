@@ -86,7 +86,8 @@ def _read_links(body: bytes) -> _Links:
     ids, ends = number_accounts(tails, heads)
     doubts.check_ids(body, layout, ids)
     doubts.check_comments(body, layout, ids)
-    doubts.check_top_and_bottom(layout, ids, ends)
+    doubts.check_top(layout, ids, ends)
+    doubts.check_bottom(ids, ends)
     return _Links(layout, ids, ends, _mutual(kinds[0]) if kinds else None)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from crawler.errors import BadInput
+from crawler.graphs.headers import ends_under, is_header, named_ends, names_in
 from crawler.graphs.lines import (
     INTEGER,
     Line,
@@ -20,13 +21,6 @@ _FIRST_LINES = 200
 # Any wider, a table without a header is more likely an adjacency matrix than a list of links.
 _MAX_UNNAMED_COLUMNS = 8
 
-_NOUN = r"(node|user|account|vertex|screen)?(id|name|label|handle)?"
-_SOURCE = re.compile(rf"(source|src|from|follower|sender|start|ego){_NOUN}")
-_TARGET = re.compile(
-    rf"(target|dst|dest|destination|tgt|trg|to|follow(ee|ed|ing|s)|receiver|recipient|end|alter){_NOUN}"
-)
-_NUMBERED = re.compile(r"((?:node|user|account|vertex|(?:numeric)?id)(?:id)?)[1a] \1[2b]")
-_NO_ACCOUNT = re.compile(r"|(edge|link|row)?(id|no)?|index|unnamed0|weight|time.*|date|year|type")
 _OTHER_FORMAT = re.compile(
     r"\s*(<(\?xml|!doctype|html|graphml|gexf)|\{\s*(\"|$)|\[\s*([\[{]|$)|\*vertices"
     r"|(di)?graph\b[^,;\t]*[\[{]\s*$|nodedef>)",
@@ -58,12 +52,7 @@ class Layout:
 
     @property
     def names(self) -> list[str]:
-        return _names(self.header) if self.header else []
-
-    @property
-    def named(self) -> bool:
-        """Whether the header's names are ones that mean a link's ends, and nothing else."""
-        return bool(self.header and _named_ends(self.header))
+        return names_in(self.header) if self.header else []
 
 
 def find_layout(body: bytes) -> Layout:
@@ -84,11 +73,13 @@ def find_layout(body: bytes) -> Layout:
         start += 1
     if start == len(rows):
         raise BadInput("it holds no links")
-    width = Counter(row.filled for row in rows[start:]).most_common(1)[0][0]
+    width = max(2, Counter(row.filled for row in rows[start:]).most_common(1)[0][0])
     header = _header(rows[:start], comments, separator, width)
-    if header is None and width > _MAX_UNNAMED_COLUMNS:
-        raise BadInput(f"it has {width} columns: add a header that names source and target")
-    width, ends = (header.filled, _ends(header)) if header else (width, (0, 1))
+    if header is None and (width > _MAX_UNNAMED_COLUMNS or _third_holds_accounts(rows[start:])):
+        raise BadInput(
+            f"which of its {width} columns are accounts? Add a header with source and target"
+        )
+    width, ends = (header.filled, ends_under(header)) if header else (width, (0, 1))
     remarks = "".join(text for _, text in comments)
     return Layout(separator, remarks, rows[:start], header, rows[start], width, ends)
 
@@ -109,7 +100,7 @@ def _rows(body: bytes, separator: str) -> list[Row]:
 
 def _first_link(rows: list[Row]) -> int:
     """Below a header that we know, or else below the rows that are unlike the rest."""
-    known = [place for place, row in enumerate(rows) if _named_ends(row)]
+    known = [place for place, row in enumerate(rows) if is_header(row, rows)]
     if known and known[0] + 1 < len(rows):
         return known[0] + 1
     if known and len(rows) == 1:
@@ -131,45 +122,18 @@ def _first_link(rows: list[Row]) -> int:
 
 
 def _header(above: list[Row], comments: list[Line], separator: str, width: int) -> Row | None:
-    if above and (_named_ends(above[-1]) or (above[-1].filled == width and not above[-1].numeric)):
+    if above and (named_ends(above[-1]) or (above[-1].filled == width and not above[-1].numeric)):
         return above[-1]
     for number, text in comments[-1:]:
         row = split((number, text.lstrip("#%/ ").replace('"', "")), separator)
-        if _named_ends(row) and row.filled == width:
+        if named_ends(row) and row.filled == width:
             return row
     return None
 
 
-def _names(row: Row) -> list[str]:
-    return [re.sub(r"[\W_]", "", cell).casefold() for cell in row.cells]
-
-
-def _named_ends(row: Row) -> tuple[int, int] | None:
-    names = _names(row)
-    sources, targets = (
-        [place for place, name in enumerate(names) if pattern.fullmatch(name)]
-        for pattern in (_SOURCE, _TARGET)
+def _third_holds_accounts(rows: list[Row]) -> bool:
+    """As in 'ann likes bo', or after a column of row numbers."""
+    first, second, third = (
+        {cell for row in rows for cell in row.cells[n : n + 1]} for n in range(3)
     )
-    if sources and targets:
-        # "source" beside "source_label", or "start" and "end" dates: the plainest name wins.
-        plain = ("source", "target", "from", "to")
-        source, target = (
-            min(places, key=lambda place: names[place] not in plain)
-            for places in (sources, targets)
-        )
-        return source, target
-    for place in range(len(names) - 1):
-        if _NUMBERED.fullmatch(" ".join(names[place : place + 2])):
-            return place, place + 1
-    return None
-
-
-def _ends(header: Row) -> tuple[int, int]:
-    if ends := _named_ends(header):
-        return ends
-    if header.filled > 2 and any(map(_NO_ACCOUNT.fullmatch, _names(header)[:2])):
-        raise BadInput(
-            f"line {header.line:,} does not say which columns hold the accounts:"
-            " name them source and target"
-        )
-    return 0, 1
+    return any(cell and not INTEGER.fullmatch(cell) for cell in third & (first | second))

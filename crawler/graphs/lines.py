@@ -72,7 +72,7 @@ def find_separator(lines: Sequence[Line]) -> str:
 
     def merit(separator: str) -> tuple[bool, bool, float]:
         rows = [row for line in lines if (row := _tried(line, separator)).filled > 1]
-        if 2 * len(rows) < sum(bool(re.search(r"\w", text)) for _, text in lines):
+        if not rows or 2 * len(rows) < sum(bool(re.search(r"\w", text)) for _, text in lines):
             return False, False, len(rows)
         numeric = 2 * sum(row.numeric for row in rows) > len(rows)
         if separator == BLANKS:

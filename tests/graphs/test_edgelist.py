@@ -6,7 +6,7 @@ import lzma
 import zipfile
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import BadInput
@@ -87,6 +87,7 @@ def test_a_cut_off_download_is_refused_by_name(real_graphs):
         "sep=;\nMy network;\n;\nperson;friend\n1;2\n2;3\n3;10\n;\n",
         "Who follows whom, 2024\nExported,2024\n\nFrom,To,Weight\n1,2,5\n2,3\n3,10,\n",
         "Links of the club\n1 2\n2 3\n3 10\n",
+        "user_id,follower_id\n2,1\n3,2\n10,3\n",
         "a b\n1 2\n2 3\n3 10\n",
         '"","from","to"\n"1",1,2\n"2",2,3\n"3",3,10\n',
         "Id,Target,Source\n0,2,1\n1,3,2\n2,10,3\n",
@@ -117,11 +118,24 @@ def test_every_layout_gives_the_same_graph(load, content):
         "Ann Lee\tBo\nBo\tZoë\nZoë\tAnn Lee\n",
         '"Ann Lee" Bo\nBo Zoë\nZoë "Ann Lee"\n',
         'Source;Target;Weight\n"Ann Lee";"Bo";0,5\nBo ; Zoë;1,5\nZoë;Ann Lee;2,5\n',
+        "user,friend\nAnn Lee,Bo\nBo,Zoë\nZoë,Ann Lee\n",
         "Letters, 1650\nnode_1,node_2\nAnn Lee,Bo\nBo,Zoë\nZoë,Ann Lee\n",
     ],
 )
 def test_names_are_ids(load, content):
     assert follows(load(content, directed=True)) == NAMES
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        [("user1", "user2"), ("user2", "user3")],
+        [("node3", "node1"), ("node1", "node2"), ("node4", "node5")],
+        [("start", "end"), ("end", "middle")],
+    ],
+)
+def test_a_link_is_not_taken_for_a_header(load, links):
+    assert follows(load("\n".join(map(",".join, links)), directed=True)) == set(links)
 
 
 def test_ids_stay_as_spelled(load):
@@ -212,7 +226,10 @@ def test_the_checksum_tells_graphs_apart(load):
         ("1,2\n2,1.23457E+18\n", r"line 2 has the id '1.23457E\+18'"),
         ("1,2.0\n2,3.0\n", "has the id '2.0'"),
         ("(1, 2)\n(2, 3)\n(1, 3)\n", r"has the id '\(1'"),
-        ("a -> b\nb -> c\n", "has the id '->'"),
+        ("1 -> 2\n2 -> 3\n", "has the id '->'"),
+        ("ann likes bo\nbo knows cy\n", "which of its 3 columns"),
+        ("from,to\n1,2\n2,3\nExported by,Gephi\n", "total or a footer"),
+        ("%%MatrixMarket matrix array real general\n2 2\n1\n0\n0\n1\n", "line 3"),
         ("0,1,0,0,0,0,0,0,1\n" * 9, "9 columns"),
         ("% bip unweighted\n1 1\n1 2\n", "different kinds"),
         ("# Nodes: 4 Edges: 3\n1 2\n2 3\n", "declares 3 links and holds 2"),
@@ -231,6 +248,20 @@ def test_the_checksum_tells_graphs_apart(load):
 def test_damage_and_doubt_are_named(load, content, message):
     with pytest.raises(BadInput, match=message):
         load(content)
+
+
+PIECES = ["1", "2", "a", "to", "from", "type", "# ", "#", "%%MatrixMarket", '"', "{", "\xa0"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, *",,;\t  \r\n\n\n"]), max_size=25))
+@settings(max_examples=500)
+def test_any_text_is_loaded_or_refused_in_one_line(scratch, pieces):
+    scratch.write_bytes("".join(pieces).encode())
+    try:
+        said = load_edges(scratch).summary
+    except BadInput as error:
+        said = str(error)
+    assert len(said.splitlines()) == 1
 
 
 def test_a_missing_file_or_a_folder_is_named(tmp_path):
