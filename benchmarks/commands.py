@@ -103,7 +103,7 @@ def measure(size: int, forms: tuple[str, ...]) -> dict[str, dict[str, float]]:
     return seconds
 
 
-def main(small: int = 5000, large: int = 100_000) -> None:
+def main(small: int = 5000, large: int = 50_000) -> None:
     """Each input has this many accounts, and a sample draws a hundredth of them."""
     os.environ |= {"PASTWALK_TOKEN": "any", "PASTWALK_STORE": "store.db"}
     unit = min(child_seconds([sys.executable, "-c", "import numpy"]) for _ in range(5))

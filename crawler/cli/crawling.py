@@ -30,6 +30,8 @@ async def crawl(settings: JobSettings, out: Path, log: Path | None) -> None:
     if log:
         from crawler.jobs.logs import JobLog, configure_logs
 
+        if log.parent == out:
+            out.mkdir(parents=True, exist_ok=True)  # noqa: ASYNC240
         configure_logs(None if logs_instead else log)
         observer = JobLog(str(out))
     job = asyncio.create_task(run_alone(settings, out, progress=not logs_instead, log=observer))

@@ -60,21 +60,14 @@ def run(arguments: Sequence[str]) -> int:
     try:
         build_app(next(iter(arguments), None))(arguments)
         sys.stdout.flush()
-    except CycloptsError as error:
-        return _fail(_usage_mistake(error), BadInput.exit_status)
-    except PastwalkError as error:
-        return _fail(str(error), error.exit_status)
-    except KeyboardInterrupt as error:
-        return _fail(str(error) or "interrupted", _INTERRUPTED)
-    except MemoryError:
-        return _fail("out of memory", PastwalkError.exit_status)
     except BrokenPipeError:
         # Python flushes standard output again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        return _fail(f"{place}{error.strerror or error}", PastwalkError.exit_status)
+    except (CycloptsError, PastwalkError, KeyboardInterrupt, MemoryError, OSError) as error:
+        message, status = _explained(error)
+        sys.stderr.write(f"pastwalk: {plain(message)}\n")
+        return status
     return 0
 
 
@@ -82,6 +75,20 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
+
+
+def _explained(error: BaseException) -> tuple[str, int]:
+    match error:
+        case CycloptsError():
+            return _usage_mistake(error), BadInput.exit_status
+        case PastwalkError():
+            return str(error), error.exit_status
+        case KeyboardInterrupt():
+            return str(error) or "interrupted", _INTERRUPTED
+        case OSError():
+            place = f"{error.filename}: " if error.filename else ""
+            return f"{place}{error.strerror or error}", PastwalkError.exit_status
+    return "out of memory", PastwalkError.exit_status
 
 
 def _usage_mistake(error: CycloptsError) -> str:
@@ -97,8 +104,3 @@ def _usage_mistake(error: CycloptsError) -> str:
             explain(error.__cause__),
         )
     return str(error)
-
-
-def _fail(message: str, status: int) -> int:
-    sys.stderr.write(f"pastwalk: {plain(message)}\n")
-    return status

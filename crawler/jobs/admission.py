@@ -73,8 +73,10 @@ def _difference(stored: Run, asked: Run) -> str | None:
             if key in _OPAQUE:
                 return _OPAQUE[key]
             return f"{_spelled(key, value)}, not {_spelled(key, now.get(key))}"
-    if (asked.count or 0) < (stored.count or 0):
-        return f"count {stored.count}, which can only be raised"
+    # An extension that has published nothing yet may be taken back.
+    least = stored.legs[-1].count if stored.legs else stored.count
+    if (asked.count or 0) < (least or 0):
+        return f"count {least}, which can only be raised"
     return None
 
 

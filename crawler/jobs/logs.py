@@ -28,6 +28,7 @@ def configure_logs(path: Path | None = None) -> None:
         earlier.close()
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
+    logging.raiseExceptions = False  # a full disk would print a traceback for each line
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,

@@ -128,7 +128,8 @@ class Monitor:
             "tolerance": run.tolerance if run.method == "cftp" else None,
             "accounts_read": max(run.accounts_read, self.view.accounts_read if self.view else 0),
             "message": run.message,
-            "notes": tuple(self.notes) if run.starts else (),
+            # An API's price comes at once. What an edge list held waits, lest the start is bad.
+            "notes": tuple(self.notes) if run.scope or run.starts else (),
         }
 
     def _traffic(self) -> dict[str, Any]:

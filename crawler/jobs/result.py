@@ -17,7 +17,6 @@ from crawler.sampling.events import Batch
 from crawler.store.protocol import Store
 
 MANIFEST, SAMPLES, ESTIMATES = "manifest.json", "samples.csv", "estimates.json"
-_FIRST_COLUMNS = ("id", "handle", "followers", "following")
 
 
 class Published(msgspec.Struct, frozen=True):
@@ -99,12 +98,16 @@ class Result:
 
 
 def _row(profile: Profile, weight: float | None) -> Row:
-    values = profile.id, profile.handle, profile.followers, profile.following
-    row: dict[str, Any] = dict(zip(_FIRST_COLUMNS, values, strict=True))
+    row: dict[str, Any] = {
+        "id": profile.id,
+        "handle": profile.handle,
+        "followers": profile.followers,
+        "following": profile.following,
+    }
     if weight is not None:
         row["weight"] = weight
     for name, value in sorted(profile.fields.items()):
-        row[f"field_{name}" if name in _FIRST_COLUMNS or name == "weight" else name] = value
+        row[f"field_{name}" if name in row or name == "weight" else name] = value
     return row
 
 

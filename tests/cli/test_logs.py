@@ -67,6 +67,13 @@ def test_a_run_logs_documented_fields_that_watch_reads_back():
     assert "run: done, 9 of 9 draws" in succeed("watch", "log", once=True).out
 
 
+def test_logs_can_take_the_place_of_the_display():
+    Path("edges.txt").write_text("1 2\n")
+    lines = succeed("sample", "--log", "-", graph="edges.txt", count=1, out="run").err.splitlines()
+    assert json.loads(lines[-1])["event"] == "job_finished"
+    assert all(json.loads(line)["job"] == "run" for line in lines)
+
+
 def test_the_volume_is_bounded_by_time(monkeypatch):
     configure_logs(Path("log"))
     log, began = JobLog("weekly"), time.time()

@@ -25,6 +25,7 @@ def assert_refused(options, reason, command="sample"):
 def test_a_higher_count_extends_the_run_at_its_tolerance(graph_job):
     succeed("sample", **graph_job)
     first, tolerance = samples("run"), manifest("run")["tolerance"]
+    succeed("sample", **graph_job | {"count": 100_000}, plan=True)
     succeed("sample", **graph_job | {"count": 400, "seed": None}, concurrency=3)
     assert samples("run").startswith(first)
     assert len(rows("run")) == manifest("run")["draws"] == 400

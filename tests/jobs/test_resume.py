@@ -12,6 +12,7 @@ import pytest
 from crawler.jobs.fixture import read_fixture
 from tests.support.runs import (
     TOKEN,
+    contents,
     exit_status,
     manifest,
     pastwalk,
@@ -22,8 +23,6 @@ from tests.support.runs import (
 )
 
 CONCURRENCY = 4
-# What is in flight, and as much again that has arrived and is on its way to the store.
-MOST_LOST = 3 * CONCURRENCY
 
 
 def stop_at_request(fake, number, sent, **options):
@@ -44,7 +43,7 @@ def test_kills_at_seeded_requests_lose_only_what_was_in_flight(fake, job, store,
         assert stop_at_request(fake, ahead, signal.SIGKILL, **job) == -signal.SIGKILL
     succeed("sample", **job)
     assert samples("run") == expected
-    assert fake.requests.total() <= requests + len(points) * MOST_LOST
+    assert fake.requests.total() <= requests + len(points) * CONCURRENCY
     assert manifest("run")["requests"] >= fake.requests.total()
 
 
@@ -65,6 +64,21 @@ def test_a_kill_at_every_write_publishes_each_draw_once(graph_job, moment):
             row["draw"] for row in rows("unbroken", "coalescence.csv")
         ]
     assert number > 5
+
+
+@pytest.mark.parametrize("method", ["cftp", "nbrw", "bfs"])
+def test_a_run_goes_on_from_its_checkpoint(graph_job, method):
+    graph_job |= {"method": method, "count": 550, "tolerance": 0.3}
+    succeed("sample", **graph_job | {"out": "unbroken"})
+    # The first saves are of the run, its starts, its forecast and its first batch.
+    killed = start_process("sample", **graph_job, die_at=("before a save", 5))
+    assert exit_status(killed) == -signal.SIGKILL
+    assert manifest("run")["status"] == "running"
+    assert rows("run")
+    succeed("sample", **graph_job)
+    for name in ("samples.csv", "estimates.json"):
+        assert contents("run")[name] == contents("unbroken")[name]
+    assert manifest("run")["accounts_read"] == manifest("unbroken")["accounts_read"]
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])

@@ -28,12 +28,14 @@ _PROCESSES.set_forkserver_preload(
         __name__,
         "adapters.x.client",
         "crawler.fetching.http",
+        "crawler.graphs.edgelist",
         "crawler.jobs.api_origin",
         "crawler.jobs.session",
         "crawler.report.dashboard",
         "crawler.sampling.cftp",
         "crawler.store.redis_store",
         "pytest",
+        "scipy.sparse.csgraph",
         "scipy.special",
     ]
 )
