@@ -13,7 +13,7 @@ from crawler.analysis.variables import Variables
 
 __all__ = ["Estimates", "Interval", "from_sample", "from_tally"]
 
-FEWEST_ACCOUNTS = 20
+_FEWEST_DRAWS = 20
 _HEADLINE = ("followers_mean", "following_mean")
 
 
@@ -43,17 +43,20 @@ def refusal(reason: str) -> Estimates:
     return Estimates(refused=dict.fromkeys(_HEADLINE, reason))
 
 
-def from_tally(profiles: Sequence[Profile], tally: Tally, questions: Questions) -> Estimates:
+def from_tally(
+    profiles: Sequence[Profile], tally: Tally, questions: Questions, fewest: int
+) -> Estimates:
+    """A mean is refused unless its evidence is worth `fewest` independent accounts."""
     estimates = Estimates()
     variables = Variables(profiles, questions)
     for variable in variables:
         interval, worth = tally.mean(variable)
-        if worth >= FEWEST_ACCOUNTS:
+        if worth >= fewest:
             estimates.figures[variable.name] = interval
         elif "_at_least_" not in variable.name:
             estimates.refused[variable.name] = (
                 f"too little data: it is worth {int(worth)} independent accounts, "
-                f"and an interval needs {FEWEST_ACCOUNTS}"
+                f"and an interval needs {fewest}"
             )
     estimates.refused.update(variables.unanswerable)
     return estimates
@@ -80,4 +83,4 @@ def from_sample(
         chains=facts.get("chains", 0),
         bias=facts.get("bias_estimate") or 0.0,
     )
-    return from_tally(profiles, tally, questions)
+    return from_tally(profiles, tally, questions, _FEWEST_DRAWS)

@@ -3,7 +3,7 @@
 A total is a part that was counted plus the sum over independent units: draws, or tours. Social
 networks are heavy-tailed, so a sample that missed the rare large units shows both a low mean and a
 low variance, and a normal interval fails just when it is needed. Each end of an interval here is
-therefore worked out as if one more unit had come, as extreme on that side as the worst so far.
+therefore worked out as if one more unit had come, half as extreme again as the worst on that side.
 """
 
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from crawler.analysis.variables import Variable
 from crawler.arrays import Floats, Ints, Mask
 
 _Z = 1.96
+_STRETCH = 1.5
 
 
 class Interval(NamedTuple):
@@ -38,6 +39,7 @@ class Tally:
         weight: By term.
         unit: By term, the draw or tour that it belongs to.
         stratum: By unit. The units of a stratum are alike, and fixed in number.
+        grain: The weight that one more account would have had, if a unit had met it.
         chains: Where units come from walks, the number of chains that gave them in turn.
         bias: The total-variation distance by which the units' law may be off.
     """
@@ -47,6 +49,7 @@ class Tally:
     weight: Floats
     unit: Ints
     stratum: Ints
+    grain: float = 0.0
     chains: int = 0
     bias: float = 0.0
 
@@ -68,9 +71,8 @@ class Tally:
         mean = float(np.clip(mean, least, most))
         residuals = (totals - mean * sizes) / size
         one = self._typical_weight / size
-        down, up = self._margins(
-            residuals, one * (mean - least) * is_share, one * (most - mean) * is_share
-        )
+        down = one * (mean - least)
+        down, up = self._margins(residuals, down, one * (1 - mean) if is_share else down)
         if self.bias:
             # For a share near a half this is the bias itself, the most that it can move one.
             spread = sqrt(max(0.0, self._sum((values - mean) ** 2 * included)[0] / size))
@@ -87,12 +89,14 @@ class Tally:
 
     def _margins(self, by_unit: Floats, down: float, up: float) -> tuple[float, float]:
         """How far below and above a sum the truth may lie, given the least that a unit may add."""
-        centres = np.bincount(self.stratum, by_unit) / np.bincount(self.stratum).clip(1)
-        residuals = by_unit - centres[self.stratum]
+        units = np.bincount(self.stratum)[self.stratum]
+        others = (np.bincount(self.stratum, by_unit)[self.stratum] - by_unit) / (units - 1).clip(1)
+        # Measured from the mean of the others, a unit that is alone in its stratum still counts.
+        residuals = (by_unit - others) * np.sqrt((units - 1).clip(1) / units)
         correlation = self._correlation(residuals)
         variance = correlation * float((residuals**2).sum())
-        down = correlation * max(down, -float(residuals.min(initial=0)))
-        up = correlation * max(up, float(residuals.max(initial=0)))
+        down = correlation * max(down, -_STRETCH * float(residuals.min(initial=0)))
+        up = correlation * max(up, _STRETCH * float(residuals.max(initial=0)))
         return down + _Z * sqrt(variance + down**2), up + _Z * sqrt(variance + up**2)
 
     def _correlation(self, residuals: Floats) -> float:
@@ -105,4 +109,4 @@ class Tally:
     def _typical_weight(self) -> float:
         """The weight of the term that stands for a typical account."""
         sizes = np.abs(self.weight)
-        return float((sizes**2).sum() / sizes.sum()) if sizes.any() else 0.0
+        return max(self.grain, float((sizes**2).sum() / sizes.sum()) if sizes.any() else 0.0)

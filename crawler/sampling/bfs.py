@@ -47,8 +47,8 @@ def bfs(view: View, goal: Goal) -> Steps[None]:
                 seen.update(fresh)
                 unread += fresh
                 unlisted += fresh
-            if not reads and not given:
-                more = max(0, ceil(goal.count / len(seen)) - 1)
+            if not reads:
+                more = max(0, ceil((goal.count - given) / len(seen)) - 1)
                 yield Forecast(more, 2 * more)
             reads += number
             yield Progress("draws", max(given, rows + len(profiles)))

@@ -6,6 +6,7 @@ A walker runs until it lacks a read or a count, and then waits with the others.
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from itertools import chain
 from math import inf
 
 import numpy as np
@@ -13,12 +14,14 @@ import numpy as np
 from crawler.accounts import Side
 from crawler.arrays import Ints
 from crawler.sampling.events import Steps, look_up, read
+from crawler.sampling.numbering import with_room
 from crawler.sampling.view import UNWALKABLE, View
 from crawler.supply import UNCOUNTED
 
 # From a walker's state and a random number in [0, 1) to its next state.
 Update = Callable[[int, float], int]
 
+_SHORT_LIST = 48
 _MIRRORED = (0, int(Side.FOLLOWERS), int(Side.FOLLOWING), sum(Side))
 
 
@@ -38,6 +41,8 @@ class Links:
         self.steps = 0
         # A profile also counts a dropped list, which would hold a walker on a famous start.
         self._looked_up: dict[int, float] = dict.fromkeys(starts.tolist(), 0.0)
+        # By slot: 0 until `way_back` has looked, then its answer plus 2.
+        self._answers = np.zeros(0, np.int32)
         self._refresh()
 
     def read(self, accounts: Sequence[int]) -> Steps[None]:
@@ -49,23 +54,24 @@ class Links:
     ) -> Steps[list[list[int]]]:
         """Move each walker once for each of its numbers. Return the paths, without their starts."""
         self._refresh()
-        states = list(states)
         paths: list[list[int]] = [[] for _ in states]
+        unused = list(map(iter, numbers))
+        waiting: dict[int, tuple[float]] = {}
         moving = list(range(len(states)))
         uncounted: dict[int, int] = {}
         while moving:
             unread: dict[int, int] = {}
             for walker in moving:
-                state, path = states[walker], paths[walker]
+                path = paths[walker]
+                state = path[-1] if path else states[walker]
                 try:
-                    for index in range(len(path), len(row := numbers[walker])):
-                        state = update(state, row[index])
+                    for number in chain(waiting.pop(walker, ()), unused[walker]):
+                        state = update(state, number)
                         path.append(state)
                 except _Unread as lack:
-                    unread[walker] = lack.args[0]
+                    unread[walker], waiting[walker] = lack.args[0], (number,)
                 except _Uncounted as lack:
-                    uncounted[walker] = lack.args[0]
-                states[walker] = state
+                    uncounted[walker], waiting[walker] = lack.args[0], (number,)
             # Lookups wait until nothing else can move, so that they go in the fullest batches.
             moving = list(unread or uncounted)
             if unread:
@@ -78,18 +84,28 @@ class Links:
 
     def way_back(self, account: int, slot: int) -> int:
         """The slot of the far end that leads back to the account, or UNWALKABLE."""
-        neighbour, keys = self.neighbour, self.keys
+        backs = self._backs
+        if known := backs[slot]:
+            return known - 2
+        neighbour, keys, sides = self.neighbour, self.keys, self.sides
         far = neighbour[slot]
         if not self.is_read[far]:
             raise _Unread(far)
         first = self.first_slot[far]
-        last = first + self.degree[far] - 1
-        if last < first:
+        stop = first + self.degree[far]
+        # A short list is quicker to scan than to bisect, which visits keys all over memory.
+        if stop - first > _SHORT_LIST:
+            first = bisect_left(neighbour, keys[account], first, stop - 1, key=keys.__getitem__)
+            stop = first + 1
+        try:
+            back = first + neighbour[first:stop].tolist().index(account)
+        except ValueError:
+            back = UNWALKABLE
+        if back == UNWALKABLE or not sides[back] & _MIRRORED[sides[slot]]:
+            backs[slot] = UNWALKABLE + 2
             return UNWALKABLE
-        back = bisect_left(neighbour, keys[account], first, last, key=keys.__getitem__)
-        if neighbour[back] == account and self.sides[back] & _MIRRORED[self.sides[slot]]:
-            return back
-        return UNWALKABLE
+        backs[slot], backs[back] = back + 2, slot + 2
+        return back
 
     def metropolis(self, account: int, slot: int, limit: float) -> int:
         """The slot's far end if both ends have at most `limit` neighbours, else the account.
@@ -128,3 +144,5 @@ class Links:
         self.first_slot, self.degree = view.first_slot.data, view.degree.data
         self.neighbour, self.sides = view.neighbour.data, view.sides.data
         self.listed_count = view.listed_count.data
+        self._answers = with_room(self._answers, view.slot_count)
+        self._backs = self._answers.data

@@ -52,20 +52,20 @@ def paper(
     if goal.checkpoint:
         state = msgspec.msgpack.decode(goal.checkpoint, type=_Checkpoint)
     coupler = _Coupler(view, goal, options, sum(state.draws_by_horizon.values()))
-    coupler.links.steps = state.steps
+    earlier_steps = state.steps
     while coupler.draws < goal.count:
         yield from coupler.choose_states(view.accounts(np.array(state.seeds)), state.attempts)
         attempt = np.array([state.attempts])
         drawn, horizons = yield from couple_from_the_past(coupler.run, attempt, 1, _LONGEST_HORIZON)
         state.attempts, state.seeds = state.attempts + 1, view.keys[drawn].tolist()
-        yield from coupler.forecast(goal.count - 1)
+        yield from coupler.forecast(goal.count - coupler.draws - 1)
         [profile] = yield from look_up(view, drawn)
         if profile.unreadable:
             continue
         coupler.draws += 1
         horizon, seen = int(horizons[0]), state.draws_by_horizon
         seen[horizon] = seen.get(horizon, 0) + 1
-        state.steps = coupler.links.steps
+        state.steps = earlier_steps + coupler.links.steps
         facts = {
             "exact": coupler.whole,
             "bias_estimate": None,
@@ -96,12 +96,14 @@ class _Coupler:
         self.update = with_offsets(self.links, rule(self.links), goal.seed)
         self.states: set[int] = set()
         self.whole = self._stayed = False
-        self._forecast_due = not draws
+        self._forecast_due = True
 
     def forecast(self, growth: float) -> Steps[None]:
+        """Once, for so many times the work so far."""
         if self._forecast_due:
             self._forecast_due = False
-            yield extrapolate(self.view, growth)
+            steps = max(1, self.links.steps)
+            yield extrapolate(self.view, growth * steps, steps)
 
     def choose_states(self, seeds: Ints, attempt: int) -> Steps[None]:
         """NTSS: add where the states so far stand five steps on, until there are enough."""

@@ -54,13 +54,16 @@ def walk(
         number = options.chains or int(np.clip(goal.count // 30, 4, 32))
         positions = [Position(int(key)) for key in np.resize(goal.starts, number)]
         chains = Chains(view, starts, kind, goal.seed, positions)
-        state = yield from _burn_in(chains, starts, options, goal.count)
+        state = yield from _burn_in(chains, starts, options)
+    yield from chains.links.read(starts.tolist())
+    steps_left = max(0, goal.count - len(state.degrees)) * state.thin
+    yield extrapolate(view, steps_left, 0 if goal.checkpoint else state.steps)
     while len(state.degrees) < goal.count:
         size = len(chains) * ceil(goal.count / _BATCHES / len(chains))
         yield (yield from _batch(chains, state, min(size, goal.count - len(state.degrees))))
 
 
-def _burn_in(chains: Chains, starts: Ints, options: WalkOptions, draws: int) -> Steps[_Checkpoint]:
+def _burn_in(chains: Chains, starts: Ints, options: WalkOptions) -> Steps[_Checkpoint]:
     """What the options leave open is measured by a pilot, which counts as burn-in."""
     burn_in, thin = options.burn_in, options.thin
     if burn_in is None or thin is None:
@@ -74,10 +77,7 @@ def _burn_in(chains: Chains, starts: Ints, options: WalkOptions, draws: int) -> 
     while (left := burn_in - chains.clocks[0]) > 0:
         yield from chains.advance([min(left, chains.stride)] * len(chains))
         yield Progress("burn-in")
-    steps = max(chains.links.steps, len(chains))
-    yield from read(chains.view, starts)
-    yield extrapolate(chains.view, draws * thin / steps)
-    return _Checkpoint(chains.positions(), burn_in, thin, steps)
+    return _Checkpoint(chains.positions(), burn_in, thin, chains.links.steps)
 
 
 def _pilot(chains: Chains, starts: Ints) -> Steps[tuple[int, float]]:

@@ -1,17 +1,22 @@
 """Population figures for a budget of requests: count the known accounts, and tour the rest."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from crawler.accounts import Profile
 from crawler.analysis.estimates import Estimates, from_tally, refusal
 from crawler.analysis.questions import Questions
+from crawler.analysis.tally import Tally
 from crawler.arrays import Keys
 from crawler.sampling.estimate.plan import Plan
 from crawler.sampling.events import Steps
 from crawler.sampling.view import View
 
-FEWEST_LAUNCHES = 15
+_FEWEST_FINDS = 8
+# So many launches that meet next to nothing are evidence too.
+_ENOUGH_LAUNCHES = 100
 
 
 @dataclass(frozen=True)
@@ -36,14 +41,20 @@ class Survey:
 def estimate(view: View, survey: Survey) -> Steps[Estimates]:
     # Finding each start took a request.
     plan = Plan(view, survey.max_requests - len(survey.starts), survey.seed)
-    profiles, tally, facts = yield from plan.run(view.accounts(survey.starts))
-    if not facts["exact"] and facts["launches"] < FEWEST_LAUNCHES:
+    return conclude(survey, *(yield from plan.run(view.accounts(survey.starts))))
+
+
+def conclude(
+    survey: Survey, profiles: list[Profile], tally: Tally, facts: dict[str, Any]
+) -> Estimates:
+    launches, finds = facts["launches"], facts["finds"]
+    if not (facts["exact"] or finds >= _FEWEST_FINDS or launches >= _ENOUGH_LAUNCHES):
         reason = (
-            f"too little data: the budget paid for {facts['launches']} launches of tours, "
-            f"and an interval needs {FEWEST_LAUNCHES}"
+            f"too little data: {finds} of {launches} launches of tours met an unknown account, "
+            f"and an interval needs {_FEWEST_FINDS}"
         )
         return replace(refusal(reason), facts=facts)
-    found = from_tally(profiles, tally, survey.questions)
+    found = from_tally(profiles, tally, survey.questions, _FEWEST_FINDS)
     if survey.size and found.figures:
         size = tally.total(np.ones(len(profiles)))
         return Estimates({"accounts": size, **found.figures}, found.refused, facts)

@@ -6,7 +6,7 @@ The waves shrink with what is left, so that the last can finish with a margin.
 """
 
 from dataclasses import dataclass
-from math import sqrt
+from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
@@ -23,15 +23,15 @@ from crawler.sampling.randomness import branch, stream
 from crawler.sampling.view import View
 
 # Shares of the budget.
-_FIRST_CORE = 0.15
-_MOST_CORE = 0.6
+_FIRST_CORE = 0.25
+_MOST_CORE = 0.5
 _LOOKUPS = 0.1
 _MARGIN = 0.04
-_LAST_WAVE_BELOW = 0.16
+_LEAST_WAVE = 0.06
 # The error falls about as this power of the number of accounts outside, over the requests left.
 _WORTH_OF_CORE = 3.0
-# A later wave has a larger core, so an earlier one gets less than its share of the weight.
-_DISCOUNT = 0.8
+# Later waves have a larger core, so the first gets less than its share of the weight.
+_PILOT_DISCOUNT = 0.5
 _MOST_WAVES = 12
 
 
@@ -91,6 +91,7 @@ class Plan:
             "exact": not len(core.frontier()) and not len(tally.stratum),
             "waves": self.totals.waves,
             "launches": self.totals.launches,
+            "finds": self.totals.finds,
             "core": core.size,
         }
         return profiles, tally, facts
@@ -109,21 +110,24 @@ class Plan:
             yield from core.absorb(wave.reads()[0])
             experience.learn(wave, core.requests - before)
             if unweighted:
-                allowance = min(_MOST_CORE * self.budget - self._grown, self.left / 2)
+                # The weights assume that tours get most of what is left after the pilot's turn.
+                most = self.left / (2 if self.totals.waves == 1 else 8)
+                allowance = min(_MOST_CORE * self.budget - self._grown, most)
                 yield from self._grow(allowance, self.totals.accounts() - core.known)
 
     def _next_wave(self, experience: _Experience) -> tuple[int, float]:
         """Its launches, and its share of the weight that no wave has yet."""
         price, waves = experience.price, self.totals.waves
-        usable = max(1.0, self.left - experience.dearest)
+        affordable = max(1.0, self.left - experience.dearest) / price
         if not waves:
-            launches = max(3, int(usable / 120))
-        elif waves == _MOST_WAVES - 1 or usable < max(_LAST_WAVE_BELOW * self.budget, 6 * price):
-            return max(1, int(0.8 * usable / price)), 1.0
-        else:
-            launches = min(int(0.45 * usable / price), 5 * self.totals.launches + 1)
+            launches = min(max(3, int(affordable / 12)), len(self.core.frontier()))
+            return launches, min(0.5, _PILOT_DISCOUNT * launches / affordable)
+        launches = min(ceil(affordable / 2), 6 * self.totals.launches + 1)
+        later = _safely(affordable - launches)
+        if waves == _MOST_WAVES - 1 or later < max(6, _LEAST_WAVE * self.budget / price):
+            return _safely(affordable), 1.0
         launches = min(launches, len(self.core.frontier()))
-        return launches, min(0.5, _DISCOUNT * launches * price / usable)
+        return launches, launches / (launches + later)
 
     def _grow(self, allowance: float, outside: float) -> Steps[None]:
         """Read the most promising accounts, while that narrows the error more than tours would."""
@@ -144,3 +148,8 @@ class Plan:
             if _WORTH_OF_CORE * gain * self.left < outside:
                 return
             number = 1 + core.size // 6
+
+
+def _safely(affordable: float) -> int:
+    """The most launches that leave room for 1.5 standard deviations, each about a mean."""
+    return max(1, int((sqrt(max(0, affordable) + 0.5625) - 0.75) ** 2))

@@ -9,7 +9,8 @@ from crawler.analysis.tally import Tally
 from crawler.arrays import NO_INTS, Floats
 from crawler.sampling.core import Core
 from crawler.sampling.estimate.census import Census
-from crawler.sampling.estimate.tours import Terms, Wave, capped, systematic
+from crawler.sampling.estimate.selection import capped, systematic
+from crawler.sampling.estimate.tours import Terms, Wave
 from crawler.sampling.events import Steps
 from crawler.sampling.randomness import Streams, uniform
 from crawler.supply import UNCOUNTED
@@ -18,14 +19,19 @@ _NO_TERMS = Terms(NO_INTS, NO_INTS, np.zeros(0))
 
 
 class Totals:
-    """A wave's estimate is the accounts known when it set out, plus the terms of its tours."""
+    """A wave's estimate is the accounts known when it set out, plus the terms of its tours.
+
+    Attributes:
+        finds: The launches that met an account outside.
+    """
 
     def __init__(self, core: Core, census: Census) -> None:
         self.core, self.census = core, census
-        self.waves = self.launches = 0
+        self.waves = self.launches = self.finds = 0
         self._known: list[tuple[int, float]] = []
         self._terms = [_NO_TERMS]
         self._strata: list[int] = []
+        self._grain = 0.0
 
     def add(self, wave: Wave, weight: float) -> None:
         """Enter a wave before the core grows."""
@@ -33,6 +39,8 @@ class Totals:
         launch, account, weights = wave.terms()
         self._terms.append(Terms(launch + self.launches, account, weights * weight))
         self._strata.append(wave.launches)
+        self._grain = max(self._grain, weight * wave.launch_weight)
+        self.finds += len(np.unique(launch))
         self.launches += wave.launches
         self.waves += 1
 
@@ -47,6 +55,7 @@ class Totals:
         core, census = self.core, self.census
         if not len(core.frontier()):
             self._known, self._terms, self._strata = [(core.known, 1.0)], [_NO_TERMS], []
+            self._grain = 0.0
         known, counted = core.account[: core.known], np.zeros(core.known)
         for number, share in self._known:
             counted[:number] += share
@@ -68,6 +77,7 @@ class Totals:
             weight=weight[kept],
             unit=launch[kept],
             stratum=np.repeat(np.arange(len(self._strata)), self._strata),
+            grain=self._grain,
         )
         return list(compress(census.profiles, readable)), tally
 

@@ -16,6 +16,7 @@ import numpy as np
 from crawler.arrays import Floats, Ints, owners
 from crawler.sampling.core import Core
 from crawler.sampling.estimate.census import Census
+from crawler.sampling.estimate.selection import capped, systematic
 from crawler.sampling.events import Progress, Steps, read
 from crawler.sampling.randomness import Streams, uniform
 from crawler.sampling.view import UNWALKABLE
@@ -38,17 +39,12 @@ class _Walkers(NamedTuple):
     weight: Floats
 
 
-def systematic(expected: Floats, number: float) -> Ints:
-    """Indices, each as often on average as `expected` says, and in all as near as can be."""
-    reached = (np.cumsum(expected) + number).astype(np.int64)
-    return np.searchsorted(reached, np.arange(reached.max(initial=0)), side="right")
-
-
 class Wave:
     """A fixed number of launches from a frozen core, with all of their tours run to the end.
 
     Attributes:
         launches: The number of known accounts from which tours set out.
+        launch_weight: How many accounts a launch stands for, on average.
         tried: The number of links that tours tried.
         unwalkable: How many of those were not walkable.
     """
@@ -57,6 +53,7 @@ class Wave:
         """`checks` is the chance that a tour reads the known account at which it seems to end."""
         self.core, self.census, self.view = core, census, core.view
         self.launches = self.tried = self.unwalkable = 0
+        self.launch_weight = 0.0
         self._numbers, self._checks = numbers, checks
         self._used = 0
         self._terms: list[Terms] = []
@@ -89,8 +86,9 @@ class Wave:
         # Flatter than the best guess, since a launch that was thought hopeless weighs most.
         promise = core.launch_weights(frontier) ** 0.85 * core.core_links[frontier] ** 0.25
         chances = capped(promise * np.sqrt(census.appeal(accounts)), launches)
-        chosen = systematic(chances, self._number())
+        chosen = systematic(chances, self._uniform(1)[0])
         accounts, self.launches = accounts[chosen], len(chosen)
+        self.launch_weight = float((1 / chances[chosen]).sum()) / launches
         launch = np.arange(len(chosen))
         owner, slots = yield from self._read_around(launch, accounts)
         outside = core.places(view.neighbour[slots]) < 0
@@ -100,8 +98,8 @@ class Wave:
         launched = weight * census.appeal(near)
         flow = launched * census.appeal(far)
         # A tour for each launch, or fewer where most links lead to dead ends.
-        self._tour_weight = launched.sum() / len(chosen) if flow.any() else 1.0
-        tours = systematic(flow / self._tour_weight, self._number())
+        self._tour_weight = launched.sum() / launches if flow.any() else 1.0
+        tours = self._choose(owner, flow / self._tour_weight)
         weights = np.full(len(tours), self._tour_weight)
         return _Walkers(owner[tours], near[tours], slots[tours], weights)
 
@@ -150,9 +148,9 @@ class Wave:
         chance = np.divide(appeal, others, out=np.zeros(len(slots)), where=~back)
         chance[back] = (1 - np.bincount(owner, chance, len(account))).clip(0)
         expected = chance * weight[owner] / self._tour_weight
-        onward = systematic(expected * outside, self._number())
+        onward = self._choose(owner, expected * outside)
         # Nearly every link to a known account ends the tour, so a weighted few are enough to try.
-        checked = systematic(expected * ~outside * self._checks, self._number())
+        checked = self._choose(owner, expected * ~outside * self._checks)
         chosen = np.append(onward, checked)
         weights = self._tour_weight / np.where(outside[chosen], 1, self._checks)
         return _Walkers(launch[owner[chosen]], near[chosen], slots[chosen], weights)
@@ -171,17 +169,17 @@ class Wave:
         kept = np.flatnonzero(weight)
         self._terms.append(Terms(launch[kept], account[kept], weight[kept]))
 
-    def _number(self) -> float:
-        self._used += 1
-        return float(uniform(self._numbers, self._used)[0])
+    def _choose(self, owner: Ints, expected: Floats) -> Ints:
+        """Indices, each as often on average as expected.
 
+        How many go on is settled for all owners together, which takes the luck out of the number
+        of tours that survive a step. Where they go is independent.
+        """
+        totals = np.bincount(owner, expected).astype(float)
+        going = systematic(totals, self._uniform(1)[0])
+        spots = np.cumsum(totals)[going] - totals[going] * (1 - self._uniform(len(going)))
+        return np.searchsorted(np.cumsum(expected), spots, side="right")
 
-def capped(sizes: Floats, number: int) -> Floats:
-    """Chances in proportion to the sizes, none over 1, that add up to the number if they can."""
-    if number >= np.count_nonzero(sizes):
-        return (sizes > 0).astype(float)
-    largest = -np.sort(-sizes)[:number]
-    rest = sizes.sum() - np.cumsum(largest) + largest
-    scale = ((number - np.arange(number)) / rest).max()
-    chances: Floats = np.minimum(1, sizes * scale)
-    return chances
+    def _uniform(self, size: int) -> Floats:
+        self._used += size
+        return uniform(self._numbers, np.arange(self._used - size, self._used))
