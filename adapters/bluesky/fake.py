@@ -9,8 +9,9 @@ from aiohttp import web
 
 from adapters.bluesky.replies import DID, OPT_OUT
 from adapters.fake.gate import Cause, Refusal, Window
+from adapters.fake.listener import Answer, Route
 from adapters.fake.network import Status
-from adapters.fake.server import Answer, FakeApi, Route, page_size
+from adapters.fake.server import FakeApi, page_size
 from crawler.accounts import Side
 
 _DID_PREFIX, _DOMAIN = "did:plc:", ".bsky.social"

@@ -34,7 +34,7 @@ class Limits(BaseModel):
     headers: Annotated[bool, Parameter(negative="--no-headers")] = True
     page_size: Positive | None = None
     latency: Seconds = 0
-    token: tuple[str, ...] = ()
+    token: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
 
 
 class Faults(BaseModel):

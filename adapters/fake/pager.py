@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from random import Random
 from typing import NamedTuple
 
 from adapters.fake.gate import Cause, Refusal
+from adapters.fake.luck import Luck
 from adapters.fake.shown import Shown
 from crawler.accounts import Side
 
@@ -28,8 +28,8 @@ class Cursor(NamedTuple):
 
 
 class Pager:
-    def __init__(self, random: Random) -> None:
-        self._random = random
+    def __init__(self, luck: Luck) -> None:
+        self._luck = luck
         self._generation = 0
         self._expiries: Counter[tuple[int, Side]] = Counter()
         self._looped: set[tuple[int, Side]] = set()
@@ -43,29 +43,26 @@ class Pager:
     ) -> tuple[list[int], str | None]:
         """The accounts on a page, and the cursor of the next."""
         faults, list_ = shown.faults, (number, side)
-        if text and list_ not in self._expiries and self._happens(faults.expiring_cursors):
+        if text and list_ not in self._expiries and self._luck.happens(faults.expiring_cursors):
             self._expiries[list_] += 1
         generation = self._generation + self._expiries[list_]
         cursor = Cursor.read(text) if text else Cursor(generation=generation)
         if cursor.generation != generation:
             raise Refusal(Cause.EXPIRED_CURSOR)
-        if text and self._happens(faults.stray_429s):
+        if text and self._luck.happens(faults.stray_429s):
             raise Refusal(Cause.RATE_LIMIT)
 
-        if self._happens(faults.empty_pages):
+        if self._luck.happens(faults.empty_pages):
             return [], str(cursor._replace(page=cursor.page + 1))
         members = shown.members(number, side, cursor.first, size + 1)
         if shown.is_endless(number, side):
             return members[:size], str(Cursor(0, 1, generation))
-        if len(members) > 1 and self._happens(faults.short_pages):
-            size = self._random.randrange(1, min(size + 1, len(members)))
+        if len(members) > 1 and self._luck.happens(faults.short_pages):
+            size = self._luck.randrange(1, min(size + 1, len(members)))
         if len(members) <= size:
             return members, None
-        if text and list_ not in self._looped and self._happens(faults.looping_cursors):
+        if text and list_ not in self._looped and self._luck.happens(faults.looping_cursors):
             self._looped.add(list_)
             return members[:size], text
-        resume = self._random.randint(1, size) if self._happens(faults.repeats) else size
+        resume = self._luck.randint(1, size) if self._luck.happens(faults.repeats) else size
         return members[:size], str(Cursor(members[resume], cursor.page + 1, generation))
-
-    def _happens(self, share: float) -> bool:
-        return share > 0 and self._random.random() < share

@@ -1,12 +1,12 @@
 """The network as a server shows it: the truth, bent by the data faults."""
 
 from functools import cached_property
-from random import Random
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from adapters.fake.directory import Directory
+from adapters.fake.luck import Luck
 from adapters.fake.network import Network, Status
 from adapters.fake.options import Faults
 from crawler.accounts import FieldValue, Side
@@ -14,6 +14,8 @@ from crawler.arrays import NO_INTS, Ints, Mask
 from crawler.sampling.randomness import stream, uniform
 
 _STATUSES = list(Status)
+# A plain int, which numpy compares with several times faster than with an enum.
+_LAST_LISTED = Status.PRIVATE.value
 
 
 class Shown:
@@ -43,14 +45,14 @@ class Shown:
     def count(self, number: int, side: Side) -> int:
         """As on the real services, it includes accounts that the list leaves out."""
         count = len(self._follows(number, side)) + self._fans(number, side)
-        if self.faults.wrong_counts and self.luck("wrong", number) < self.faults.wrong_counts:
-            return int((count + 1) * 3 * self.luck("factor", number, side) ** 2)
+        if self.faults.wrong_counts and self._lot("wrong", number) < self.faults.wrong_counts:
+            return int((count + 1) * 3 * self._lot("factor", number, side) ** 2)
         return count
 
     def members(self, number: int, side: Side, first: int, limit: int) -> list[int]:
         """Up to `limit` of a list's accounts, from the number `first` on."""
         members = self._follows(number, side)
-        members = members[self.network.status[members] <= Status.PRIVATE]
+        members = members[self.network.status[members] <= _LAST_LISTED]
         if self.faults.one_sided:
             owner = np.array([number])
             tails, heads = (owner, members) if side is Side.FOLLOWING else (members, owner)
@@ -62,7 +64,7 @@ class Shown:
 
     def is_endless(self, number: int, side: Side) -> bool:
         share = self.faults.endless_lists
-        return bool(share) and self.luck("endless", number, side) < share
+        return bool(share) and self._lot("endless", number, side) < share
 
     def population(self, start: int) -> Ints:
         """The open accounts that walkable links join to `start`, if the giant's list is dropped.
@@ -80,22 +82,22 @@ class Shown:
         readable = self.network.status == Status.OPEN
         return self.network.joined_to(start, tails[walkable], heads[walkable], readable)
 
-    def drift(self, random: Random) -> None:
+    def drift(self, luck: Luck) -> None:
         """Make the changes that come with one request. The hub stays open."""
         network, faults = self.network, self.faults
-        if faults.vanishing and random.random() < faults.vanishing:
-            number = random.randrange(self._size)
+        if luck.happens(faults.vanishing):
+            number = luck.randrange(self._size)
             if number != self.hub:
-                network.set_status(number, random.choice(_STATUSES[1:]))
-        if faults.churn and random.random() < faults.churn:
-            tail, head = random.randrange(self._size), random.randrange(self._size)
+                network.set_status(number, luck.choice(_STATUSES[1:]))
+        if luck.happens(faults.churn):
+            tail, head = luck.randrange(self._size), luck.randrange(self._size)
             followed = network.members(tail, Side.FOLLOWING).tolist()
-            if followed and random.random() < 0.5:
-                network.unfollow(tail, random.choice(followed))
+            if followed and luck.happens(0.5):
+                network.unfollow(tail, luck.choice(followed))
             else:
                 network.follow(tail, head)
 
-    def luck(self, *labels: str | int) -> float:
+    def _lot(self, *labels: str | int) -> float:
         """A number in [0, 1) that is always the same for these labels."""
         return xxh3_64_intdigest(repr((self.faults.fault_seed, *labels)).encode()) / 2**64
 
@@ -111,6 +113,6 @@ class Shown:
     def _hidden(self, tails: Ints, heads: Ints, side: Side) -> Mask:
         """Which of these follows are missing from the lists on this side."""
         follows = tails.astype(np.int64) * 2**31 + heads
-        luck = uniform(stream(self.faults.fault_seed, "one-sided"), follows)
+        lots = uniform(stream(self.faults.fault_seed, "one-sided"), follows)
         share = self.faults.one_sided / 2
-        return luck < share if side is Side.FOLLOWING else luck >= 1 - share
+        return lots < share if side is Side.FOLLOWING else lots >= 1 - share

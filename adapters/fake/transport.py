@@ -5,10 +5,10 @@ import socket
 import struct
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from random import Random
 
 from aiohttp import web
 
+from adapters.fake.luck import Luck
 from adapters.fake.options import Faults
 
 # The status that is logged for a reply that does not arrive whole.
@@ -17,14 +17,14 @@ BROKEN = 0
 _GARBAGE = (b"<html><h1>Back soon</h1></html>", b"", b"{}", b"[]", b"null", b'{"meta":{}}', b"\xff")
 _MEGABYTE = b" " * 2**20
 
-Delivery = Callable[[web.BaseRequest, web.Response, Faults, Random], Awaitable[web.StreamResponse]]
+Delivery = Callable[[web.BaseRequest, web.Response, Faults, Luck], Awaitable[web.StreamResponse]]
 
 
-def pick_fault(faults: Faults, random: Random) -> Delivery | None:
+def pick_fault(faults: Faults, luck: Luck) -> Delivery | None:
     shares = (faults.resets, faults.stalls, faults.cut_bodies, faults.garbage, faults.oversized)
     deliveries: tuple[Delivery, ...] = (_reset, _stall, _cut, _garble, _bloat)
     for share, fault in zip(shares, deliveries, strict=True):
-        if share and random.random() < share:
+        if luck.happens(share):
             return fault
     return None
 
@@ -39,19 +39,19 @@ async def _reset(request: web.BaseRequest, response: web.Response, *_: object) -
 
 
 async def _stall(
-    request: web.BaseRequest, response: web.Response, faults: Faults, random: Random
+    request: web.BaseRequest, response: web.Response, faults: Faults, luck: Luck
 ) -> web.StreamResponse:
-    stalled = response if random.random() < 0.5 else await _send_half(request, response)
+    stalled = response if luck.happens(0.5) else await _send_half(request, response)
     await asyncio.sleep(faults.stall_seconds)
     await _reset(request, response)
     return stalled
 
 
 async def _cut(
-    request: web.BaseRequest, response: web.Response, _: Faults, random: Random
+    request: web.BaseRequest, response: web.Response, _: Faults, luck: Luck
 ) -> web.StreamResponse:
     """Either the connection closes early, or a proxy passes on half as if it were whole."""
-    if random.random() < 0.5:
+    if luck.happens(0.5):
         response.body = _first_half(response)
         return response
     half = await _send_half(request, response)
@@ -60,18 +60,18 @@ async def _cut(
 
 
 async def _garble(
-    _: web.BaseRequest, response: web.Response, __: Faults, random: Random
+    _: web.BaseRequest, response: web.Response, __: Faults, luck: Luck
 ) -> web.Response:
     response.set_status(200)
-    response.body = random.choice(_GARBAGE)
+    response.body = luck.choice(_GARBAGE)
     return response
 
 
 async def _bloat(
-    request: web.BaseRequest, response: web.Response, _: Faults, random: Random
+    request: web.BaseRequest, response: web.Response, _: Faults, luck: Luck
 ) -> web.StreamResponse:
     bloated = web.StreamResponse(headers=response.headers)
-    if random.random() < 0.5:
+    if luck.happens(0.5):
         bloated.content_length = 2**30
     with suppress(ConnectionError):
         await bloated.prepare(request)

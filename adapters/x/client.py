@@ -47,8 +47,6 @@ class XAdapter:
     def __init__(self, credentials: Credentials) -> None:
         if not credentials.token:
             raise BadInput("the X API needs a bearer token: set PASTWALK_TOKEN or --token-file")
-        if not re.fullmatch(r"[!-~]+", credentials.token):
-            raise BadInput("an X token is one ASCII word: give it alone, without 'Bearer'")
 
     def start_request(self, typed: str) -> Request:
         pasted = as_pasted(typed)

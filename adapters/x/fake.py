@@ -7,8 +7,9 @@ from math import floor
 from aiohttp import web
 
 from adapters.fake.gate import Cause, Refusal, Window
+from adapters.fake.listener import Answer, Route
 from adapters.fake.network import Status
-from adapters.fake.server import Answer, FakeApi, Route, page_size
+from adapters.fake.server import FakeApi, page_size
 from crawler.accounts import Side
 
 _PROBLEMS = "https://api.x.com/2/problems/"

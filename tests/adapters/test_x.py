@@ -73,11 +73,9 @@ def test_what_is_no_account_is_refused(typed):
         X.start_request(typed)
 
 
-@pytest.mark.parametrize("token", [None, "Bearer s3cret", "s3cret\r\nHost: a", "s3crét"])
-def test_an_unusable_token_is_refused_without_being_shown(token):
-    with pytest.raises(BadInput) as refused:
-        XAdapter(Credentials(token))
-    assert "s3cr" not in str(refused.value)
+def test_it_says_where_a_missing_token_goes():
+    with pytest.raises(BadInput, match="PASTWALK_TOKEN"):
+        XAdapter(Credentials())
 
 
 def test_a_page_keeps_ids_counts_and_fields():
