@@ -11,7 +11,7 @@ from crawler.errors import BadInput, PastwalkError
 from crawler.fetching.calls import Sender
 from crawler.fetching.dispatch import cancel
 from crawler.fetching.lanes import Channel
-from crawler.fetching.pacing import Pacer
+from crawler.fetching.pacing import Pacer, Slots
 from crawler.fetching.run import Clock, Patience, Run
 from crawler.fetching.scheduler import Scheduler
 from crawler.fetching.site import Site
@@ -81,7 +81,9 @@ class Client:
 
     def _add_channel(self, fingerprint: str, sender: Sender) -> Channel:
         polite = None if self.site.is_loopback else Pacer(self.site.service.polite_rate)
-        channel = Channel(fingerprint, sender, self.site.access.concurrency, self._pacer, polite)
+        channel = Channel(
+            fingerprint, sender, Slots(self.site.access.concurrency), self._pacer, polite
+        )
         self._scheduler.dispatch.add_channel(channel)
         return channel
 

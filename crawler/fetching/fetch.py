@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -37,23 +37,13 @@ class Share:
     queued: Counter[str] = field(default_factory=Counter)
     in_flight: set["Fetch"] = field(default_factory=set)
     controls: set[str] = field(default_factory=set)
-    tasks: set[asyncio.Task[None]] = field(default_factory=set)
+    tasks: dict["Fetch", asyncio.Task[None]] = field(default_factory=dict)
     error: BaseException | None = None
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
     def fail(self, error: BaseException) -> None:
         self.error = self.error or error
         self.news.set()
-
-    def spawn(self, work: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(work)
-        self.tasks.add(task)
-        task.add_done_callback(self._finish)
-
-    def _finish(self, task: asyncio.Task[None]) -> None:
-        self.tasks.remove(task)
-        if not task.cancelled() and (error := task.exception()):
-            self.fail(error)
 
 
 @dataclass(eq=False, slots=True)

@@ -32,6 +32,7 @@ class HttpSender:
     def __init__(self, site: Site, timeout: float) -> None:
         self._site = site
         self._adapter = site.adapter
+        self._slowest_body = 8 * timeout
         self._base = URL(site.url)
         self._base_path = self._base.raw_path.rstrip("/")
         direct = site.is_loopback or proxy_bypass(site.host)
@@ -39,7 +40,7 @@ class HttpSender:
             connector=aiohttp.TCPConnector(limit=0),
             headers={"User-Agent": site.user_agent},
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(8 * timeout, sock_connect=timeout / 3, sock_read=timeout),
+            timeout=aiohttp.ClientTimeout(sock_connect=timeout / 3, sock_read=timeout),
             proxy=None if direct else getproxies().get(self._base.scheme),
         )
         # aiohttp would repeat a request on a dropped connection, behind the budget's back.
@@ -101,17 +102,23 @@ class HttpSender:
         return outcome
 
     async def _exchange(self, request: Request, bearer: str | None, outcome: Outcome) -> Reply:
-        url = self._base.with_path(self._base_path + request.path, encoded=True)
+        url = URL.build(
+            scheme=self._base.scheme,
+            authority=self._base.raw_authority,
+            path=self._base_path + request.path,
+            query_string=_encode_query(tuple(request.query)),
+            encoded=True,
+        )
         bearer = request.bearer or bearer
         try:
             async with self._http.request(
                 request.method,
-                url.with_query(request.query),
+                url,
                 headers={"Authorization": f"Bearer {bearer}"} if bearer else None,
                 json=request.json,
                 allow_redirects=False,
             ) as response:
-                body = await _limited_body(response)
+                body = await _limited_body(response, self._slowest_body)
         except (aiohttp.ClientError, OSError) as error:
             outcome.sent = not isinstance(error, _NEVER_CONNECTED)
             raise PassingError(_in_words(error)) from None
@@ -142,15 +149,19 @@ class HttpSender:
         outcome.message = "".join(filter(str.isprintable, " ".join(message.split())))[:300]
 
 
-async def _limited_body(response: aiohttp.ClientResponse) -> bytes:
-    chunks, size = [], 0
-    while max(size, response.content_length or 0) <= MAX_REPLY_BYTES:
-        chunks.append(await response.content.readany())
-        size += len(chunks[-1])
-        if response.content.at_eof() and size <= MAX_REPLY_BYTES:
-            return b"".join(chunks)
-    response.close()
-    raise PassingError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+async def _limited_body(response: aiohttp.ClientResponse, seconds: float) -> bytes:
+    content = response.content
+    body = bytearray(content.read_nowait())
+    if not content.at_eof():
+        async with asyncio.timeout(seconds):
+            while max(len(body), response.content_length or 0) <= MAX_REPLY_BYTES and (
+                chunk := await content.readany()
+            ):
+                body += chunk
+    if len(body) > MAX_REPLY_BYTES or not content.at_eof():
+        response.close()
+        raise PassingError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+    return bytes(body)
 
 
 def _in_words(error: Exception) -> str:
@@ -163,6 +174,11 @@ def _in_words(error: Exception) -> str:
         refused = isinstance(cause, ConnectionRefusedError)
         return "the connection was refused" if refused else str(cause)
     return str(error) or type(error).__name__
+
+
+@lru_cache(maxsize=16)
+def _encode_query(query: tuple[tuple[str, str], ...]) -> str:
+    return URL.build(query=query).raw_query_string
 
 
 @lru_cache(maxsize=4)

@@ -1,12 +1,11 @@
 """The dispatchers: one for each quota bucket and credential, so that none holds up another."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from crawler.fetching.calls import Call, Outcome, Sender
 from crawler.fetching.fetch import Fetch
-from crawler.fetching.pacing import Brake, Pacer
+from crawler.fetching.pacing import Brake, Pacer, Slots
 from crawler.fetching.queues import FairQueue
 from crawler.fetching.run import Clock, Obstacle
 from crawler.fetching.tickets import Tickets
@@ -20,7 +19,7 @@ class Channel:
     Attributes:
         fingerprint: The credential's.
         sender: Makes the requests.
-        concurrency: The most requests that are sent and not yet stored.
+        slots: For the requests that are sent and not yet stored.
         pacer: Holds all buckets together to a rate.
         polite_pacer: Stands in for it in a bucket that declares no limit.
         is_open: Whether it takes more requests.
@@ -28,28 +27,11 @@ class Channel:
 
     fingerprint: str
     sender: Sender
-    concurrency: int
+    slots: Slots
     pacer: Pacer | None
     polite_pacer: Pacer | None
     is_open: bool = True
     server_clock: ServerClock = field(default_factory=ServerClock)
-
-    def __post_init__(self) -> None:
-        self.slots = asyncio.Semaphore(self.concurrency)
-        self._surplus = 0
-
-    def resize(self, concurrency: int) -> None:
-        self._surplus += self.concurrency - concurrency
-        self.concurrency = concurrency
-        while self._surplus < 0:
-            self._surplus += 1
-            self.slots.release()
-
-    async def take_slot(self) -> None:
-        await self.slots.acquire()
-        while self._surplus:
-            self._surplus -= 1
-            await self.slots.acquire()
 
 
 class Lane:
@@ -88,22 +70,26 @@ class Lane:
                 on_stall()
                 await brake.wait()
             elif not tickets.available:
-                await tickets.claim(min(queue.size, channel.concurrency))
+                await tickets.claim(min(queue.size, channel.slots.size))
                 if not tickets.available:
                     on_stall()
                     await tickets.wait()
             else:
-                await channel.take_slot()
+                room = await channel.slots.wait()
                 if pacer := self.pacer:
                     await pacer.wait()
-                is_clear = channel.is_open and tickets.available and brake.seconds_left <= 0
-                if is_clear and (fetch := queue.peek()):
-                    queue.take(fetch)
-                    tickets.take()
-                    brake.note_sent()
-                    start(fetch, self)
-                else:
-                    channel.slots.release()
+                    room = 1
+                self._fill(room, start)
+
+    def _fill(self, room: int, start: Callable[[Fetch, "Lane"], None]) -> None:
+        channel, tickets, brake = self.channel, self.tickets, self.brake
+        for _ in range(min(room, channel.slots.free) if channel.is_open else 0):
+            if not (tickets.available and brake.seconds_left <= 0 and (fetch := self.queue.take())):
+                return
+            channel.slots.free -= 1
+            tickets.take()
+            brake.note_sent()
+            start(fetch, self)
 
     async def send(self, call: Call) -> Outcome:
         sent_at = self._clock()

@@ -1,4 +1,4 @@
-"""Slowing down: to a rate that was asked for, and for a server in trouble."""
+"""Holding back: to a concurrency, to a rate, and for a server in trouble."""
 
 import asyncio
 from contextlib import suppress
@@ -12,6 +12,36 @@ from crawler.fetching.run import Obstacle
 FIRST_PAUSE = 0.05
 _FAULTS_IN_AN_OUTAGE = 8
 _BURSTS_A_SECOND = 20
+
+
+class Slots:
+    """A limit on concurrency that can change, and that hands out slots by the batch."""
+
+    def __init__(self, size: int) -> None:
+        self.size = self.free = size
+        self._waiting = 0
+        self._freed = asyncio.Event()
+
+    def resize(self, size: int) -> None:
+        self.release(size - self.size)
+        self.size = size
+
+    def release(self, slots: int = 1) -> None:
+        self.free += slots
+        self._freed.set()
+
+    async def wait(self) -> int:
+        """How many the caller may take from `free`: an equal part with others who wait."""
+        self._waiting += 1
+        try:
+            if self._waiting > 1:
+                await asyncio.sleep(0)
+            while self.free <= 0:
+                self._freed.clear()
+                await self._freed.wait()
+            return ceil(self.free / self._waiting)
+        finally:
+            self._waiting -= 1
 
 
 class Pacer:
@@ -46,7 +76,8 @@ class Brake:
 
     @property
     def seconds_left(self) -> float:
-        return max(self._retry_after, self._next_try) - self._now()
+        until = max(self._retry_after, self._next_try)
+        return until and until - self._now()
 
     async def wait(self) -> None:
         self._recovered.clear()

@@ -49,10 +49,12 @@ class FairQueue:
             self._turns.rotate(-1)
         return None
 
-    def take(self, fetch: Fetch) -> None:
-        """Remove what `peek` gave, and end its run's turn."""
-        self.remove(fetch)
-        self._turns.rotate(-1)
+    def take(self) -> Fetch | None:
+        """Remove what `peek` gives, and end its run's turn."""
+        if fetch := self.peek():
+            self.remove(fetch)
+            self._turns.rotate(-1)
+        return fetch
 
     def remove(self, fetch: Fetch) -> None:
         fetch.is_queued = False

@@ -67,7 +67,7 @@ class Scheduler:
 
     def withdraw(self, share: Share) -> None:
         """Drop all that a halted run still wants, also what is on the wire."""
-        for task in share.tasks:
+        for task in share.tasks.values():
             task.cancel()
         wanted = [f for twins in self._twins.values() for f in twins if f.share is share]
         for fetch in {*wanted, *share.in_flight}:
@@ -94,19 +94,24 @@ class Scheduler:
         if fetch.turn:
             fetch.turn.set_result(lane)
         else:
-            share.spawn(self._carry(fetch, lane))
+            share.tasks[fetch] = asyncio.create_task(self._carry(fetch, lane))
 
     async def _carry(self, fetch: Fetch, lane: Lane) -> None:
-        outcome = await self._send(fetch, lane)
-        if fetch.is_control:
-            self._free_slot(fetch)
-            fetch.share.controls.remove(fetch.call.request.endpoint)
-        elif outcome.page is None:
-            retries = Retries(fetch, self._host, self._patience, self._answers)
-            again, control = partial(self._send_again, fetch), partial(self._send_control, fetch)
-            await retries.run(outcome, again, control)
-            if fetch.broken:
-                self._hand_over(fetch, None)
+        try:
+            outcome = await self._send(fetch, lane)
+            if fetch.is_control:
+                self._free_slot(fetch)
+                fetch.share.controls.remove(fetch.call.request.endpoint)
+            elif outcome.page is None:
+                await Retries(fetch, self._host, self._patience, self._answers).run(
+                    outcome, partial(self._send_again, fetch), partial(self._send_control, fetch)
+                )
+                if fetch.broken:
+                    self._hand_over(fetch, None)
+        except Exception as error:  # noqa: BLE001
+            fetch.share.fail(error)
+        finally:
+            del fetch.share.tasks[fetch]
 
     async def _send(self, fetch: Fetch, lane: Lane) -> Outcome:
         is_reserved = fetch.share.budget.is_reserved

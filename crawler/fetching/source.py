@@ -27,6 +27,8 @@ from crawler.supply import Delivery, Need
 # therefore waits this long to grow.
 _LINGER = 0.05
 _SMALL_SHARE = 4
+# Likewise, each write costs the store a transaction.
+_GATHERING = 0.001
 _LARGEST_PARCEL = 500_000
 _LARGEST_ROUND = 8192
 _LANDING_SECONDS = 1
@@ -75,7 +77,7 @@ class ApiSource:
         finally:
             self._rounds.cancel()
             self._scheduler.withdraw(share)
-        await cancel([self._rounds, *share.tasks])
+        await cancel([self._rounds, *share.tasks.values()])
         if not self._cache_only:
             # The reservation covers all that was sent, so a store that fails now loses nothing.
             with suppress(TimeoutError, PastwalkError):
@@ -171,6 +173,8 @@ class ApiSource:
         try:
             while True:
                 await share.news.wait()
+                if 0 < len(share.arrived) < len(share.in_flight) // _SMALL_SHARE:
+                    await asyncio.sleep(_GATHERING)
                 share.news.clear()
                 async with self._scheduler.store_turn:
                     await self._save()

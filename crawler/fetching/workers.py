@@ -55,6 +55,8 @@ class Crew:
     def __init__(self, docket: Docket, others_work: Callable[[], bool]) -> None:
         self._docket = docket
         self._others_work = others_work
+        self._names: set[str] = set()
+        self._refused: set[str] = set()
         self._deadlines: set[asyncio.Timeout] = set()
 
     async def send(self, call: Call) -> Outcome:
@@ -64,18 +66,20 @@ class Crew:
             return _lost(call)
         if outcome.problem in _REFUSALS:
             # These workers now stop. The run stops with the last credential.
-            self.channel.is_open = False
+            self._refused, self.channel.is_open = self._refused | self._names, False
             if self._others_work():
                 outcome.problem = Problem.TRY_AGAIN
         return outcome
 
     async def count_heads(self, most_concurrency: int) -> None:
-        workers = await self._docket.workers()
-        room = sum(int(worker.name.rpartition("/")[2]) for worker in workers)
+        """A worker's name ends in its concurrency."""
+        self._names = {worker.name for worker in await self._docket.workers()}
+        self._refused &= self._names
+        room = sum(int(name.rpartition("/")[2]) for name in self._names - self._refused)
         self.channel.is_open = room > 0
         if room:
-            self.channel.resize(min(room, most_concurrency))
-        while self._deadlines and not room:
+            self.channel.slots.resize(min(room, most_concurrency))
+        while self._deadlines and not self._names:
             if not (deadline := self._deadlines.pop()).expired():
                 deadline.reschedule(0)
 
