@@ -5,6 +5,7 @@
 Each seed starts from a random account of the largest component. The walk is one unthinned chain
 from the same start that spends the whole budget, pays nothing to revisit an account, and drops its
 first twentieth. `--budgets draws` checks the intervals that `sample` gives for 1,000 exact draws.
+The normal interval is that of `accounts` for tours, and of `followers_mean` for draws.
 """
 
 import argparse
@@ -78,8 +79,8 @@ def mean(variable: Variable, accounts: Ints, weights: Floats) -> float:
     return (weights * variable.values[accounts]).sum() / weights.sum() if weights.any() else np.nan
 
 
-def tour(subject: Subject, start: int, budget: int, seed: int) -> list[Estimates] | None:
-    """With our intervals and with normal ones, or None if the budget stopped the run."""
+def tour(subject: Subject, start: int, budget: int, seed: int) -> tuple[Estimates, bool] | None:
+    """The estimates and whether a normal interval covers the size. None if the budget is hit."""
     subject.requests.clear()
     subject._looked_up[:] = False  # noqa: SLF001
     subject.budget = budget - 1
@@ -92,8 +93,8 @@ def tour(subject: Subject, start: int, budget: int, seed: int) -> list[Estimates
         profiles, tally, facts = run_offline(steps, view, subject.deliver)[1]
     except BudgetSpent:
         return None
-    tallies = tally, NormalTally(**vars(tally))
-    return [conclude(survey, profiles, each, facts) for each in tallies]
+    _, low, high = NormalTally(**vars(tally)).size()
+    return conclude(survey, profiles, tally, facts), low <= len(subject.members) <= high
 
 
 def walk_errors(subject: Subject, starts: Ints, budget: int) -> dict[str, float]:
@@ -154,10 +155,10 @@ def measure_tours(subject: Subject, budget: int, seeds: int) -> tuple[str, list[
         for name, error in walk_errors(subject, starts, budget).items()
         if name in covered
     ]
-    error = f"{geometric_mean(ratios):.2f} | {max(ratios):.2f}" if ratios else "- | -"
+    error = f"{geometric_mean(ratios):.2f} | {max(ratios):.2f}" if ratios else None
     stopped = runs.count(None)
     cells = f"{stopped} | {seeds - stopped - len(answered)} | {coverage(covered)}"
-    cells += f" | {coverage(hits(normal, truth))} | {error}"
+    cells += f" | {np.mean(normal):.1%} | {error}" if normal else " | - | - | -"
     return cells, [hit for row in covered.values() for hit in row], ratios
 
 
@@ -167,14 +168,10 @@ def measure_draws(subject: Subject, seeds: int) -> tuple[str, list[bool], list[f
     covered = hits(
         [from_sample(each, None, {}, subject.questions) for each in drawn], subject.truth
     )
-    normal: dict[str, list[bool]] = {}
-    for name, values, included, _ in subject.variables:
-        rows = [values[sample[included[sample]]] for sample in samples]
-        normal[name] = [
-            abs(row.mean() - subject.truth[name]) <= 1.96 * row.std() / np.sqrt(len(row))
-            for row in rows
-        ]
-    cells = f"- | - | {coverage(covered)} | {coverage(normal)} | - | -"
+    followers = subject.graph.followers.lengths[samples]
+    errors = abs(followers.mean(axis=1) - subject.truth["followers_mean"])
+    normal = errors <= 1.96 * followers.std(axis=1) / np.sqrt(1000)
+    cells = f"- | - | {coverage(covered)} | {normal.mean():.1%} | - | -"
     return cells, [hit for row in covered.values() for hit in row], []
 
 
@@ -191,8 +188,8 @@ def main() -> None:
     parser.add_argument("--paging", choices=PAGINGS, default="x")
     arguments = parser.parse_args()
     print(
-        "| Graph | Requests | Stopped | Refused | Coverage | Worst figure | Normal coverage "
-        "| Worst figure | Squared error over the walk's | Worst figure |\n" + "|---" * 10 + "|"
+        "| Graph | Requests | Stopped | Refused | Coverage | Worst figure | Normal interval "
+        "| Squared error over the walk's | Worst figure |\n" + "|---" * 9 + "|"
     )
     covered, ratios = [], []
     for name in arguments.graphs:
@@ -208,7 +205,7 @@ def main() -> None:
             covered += row[1]
             ratios += row[2]
     error = f"{geometric_mean(ratios):.2f}" if ratios else "-"
-    print(f"| Pooled | | | | {np.mean(covered):.1%} | | | | {error} | |")
+    print(f"| Pooled | | | | {np.mean(covered):.1%} | | | {error} | |")
 
 
 if __name__ == "__main__":

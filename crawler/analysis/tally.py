@@ -39,7 +39,7 @@ class Tally:
         weight: By term.
         unit: By term, the draw or tour that it belongs to.
         stratum: By unit. The units of a stratum are alike, and fixed in number.
-        grain: The weight that one more account would have had, if a unit had met it.
+        grain: The least weight to allow for what one more unit might have met.
         chains: Where units come from walks, the number of chains that gave them in turn.
         bias: The total-variation distance by which the units' law may be off.
     """
@@ -53,10 +53,11 @@ class Tally:
     chains: int = 0
     bias: float = 0.0
 
-    def total(self, values: Floats | Mask) -> Interval:
-        total, by_unit = self._sum(values)
-        down, up = self._margins(by_unit, self._typical_weight, self._typical_weight)
-        return Interval(total, max(0.0, total - down), total + up)
+    def size(self) -> Interval:
+        """The number of accounts."""
+        size, sizes = self._sum(np.ones(len(self.counted)))
+        down, up = self._margins(sizes, 0.0, self._typical_weight)
+        return Interval(size, max(min(size, float(self.counted.sum())), size - down), size + up)
 
     def mean(self, variable: Variable) -> tuple[Interval, float]:
         """The mean, and the number of independent accounts that its evidence is worth."""

@@ -17,7 +17,7 @@ from crawler.sampling.randomness import stream
 from crawler.sampling.view import View
 from crawler.supply import Paging
 from tests.support.messy import MessyNetwork, MessySource
-from tests.support.methods import star
+from tests.support.methods import star, undirected
 
 WITHOUT_COUNTS = Paging(100, 25, counts_in_lists=False)
 large_graph = cache(lambda: social(12_000))
@@ -102,6 +102,23 @@ def test_too_small_a_budget_is_refused(budget):
     _, estimates = run(GraphSource(large_graph()), budget)
     assert not estimates.figures
     assert "too little data" in estimates.refused["followers_mean"]
+
+
+def test_finding_nothing_leaves_room_for_a_group_like_the_known_ones():
+    # Five fans of 200 accounts. The last hangs on one link, from an account that looks dull.
+    hubs = range(0, 1000, 200)
+    edges = [(hub, hub + n) for hub in hubs for n in range(1, 200)]
+    edges += [
+        (hub + n, hub + (n + gap) % 199 + 1)
+        for hub in hubs
+        for n in range(1, 200)
+        for gap in (0, 1)
+    ]
+    network = undirected([*edges, (0, 200), (0, 400), (0, 600), (650, 850)])
+    network.counts[650] -= 4
+    sizes = [run(MessySource(network), 500, seed)[1].figures["accounts"] for seed in range(3)]
+    assert min(size.value for size in sizes) < 810
+    assert all(size.low <= 1000 <= size.high for size in sizes)
 
 
 def test_the_size_can_be_withheld():

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from crawler.accounts import Profile
 from crawler.analysis.estimates import Estimates, from_tally, refusal
 from crawler.analysis.questions import Questions
@@ -56,6 +54,5 @@ def conclude(
         return replace(refusal(reason), facts=facts)
     found = from_tally(profiles, tally, survey.questions, _FEWEST_FINDS)
     if survey.size and found.figures:
-        size = tally.total(np.ones(len(profiles)))
-        return Estimates({"accounts": size, **found.figures}, found.refused, facts)
+        return Estimates({"accounts": tally.size(), **found.figures}, found.refused, facts)
     return replace(found, facts=facts)

@@ -25,8 +25,11 @@ from crawler.sampling.view import View
 # Shares of the budget.
 _FIRST_CORE = 0.25
 _MOST_CORE = 0.5
-_LOOKUPS = 0.1
 _MARGIN = 0.04
+# Without counts in lists: the lookups that sample the known accounts, and those that the engine
+# makes to judge long lists.
+_SAMPLING_LOOKUPS = 0.1
+_JUDGING_LOOKUPS = 0.06
 _LEAST_WAVE = 0.06
 # The error falls about as this power of the number of accounts outside, over the requests left.
 _WORTH_OF_CORE = 3.0
@@ -69,7 +72,10 @@ class Plan:
         self.core, self.census = Core(view), Census(view)
         self.totals = Totals(self.core, self.census)
         self.budget, self.seed = budget, seed
-        self._reserve = budget * (_MARGIN if self.census.free else _MARGIN + _LOOKUPS)
+        self._margin = self._reserve = _MARGIN * budget
+        if not self.census.free:
+            self._margin += _JUDGING_LOOKUPS * budget
+            self._reserve = self._margin + _SAMPLING_LOOKUPS * budget
         self._grown = 0
 
     @property
@@ -85,7 +91,7 @@ class Plan:
         yield Forecast(left * core.size // core.requests, left)
         if self.left >= 20:
             yield from self._tour()
-        lookups = int((1 - _MARGIN) * self.budget - core.requests)
+        lookups = int(self.budget - self._margin - core.requests)
         profiles, tally = yield from self.totals.close(lookups, stream(self.seed, "known"))
         facts = {
             "exact": not len(core.frontier()) and not len(tally.stratum),

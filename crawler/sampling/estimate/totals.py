@@ -6,7 +6,7 @@ import numpy as np
 
 from crawler.accounts import Profile
 from crawler.analysis.tally import Tally
-from crawler.arrays import NO_INTS, Floats
+from crawler.arrays import NO_INTS, Floats, owners
 from crawler.sampling.core import Core
 from crawler.sampling.estimate.census import Census
 from crawler.sampling.estimate.selection import capped, systematic
@@ -55,7 +55,6 @@ class Totals:
         core, census = self.core, self.census
         if not len(core.frontier()):
             self._known, self._terms, self._strata = [(core.known, 1.0)], [_NO_TERMS], []
-            self._grain = 0.0
         known, counted = core.account[: core.known], np.zeros(core.known)
         for number, share in self._known:
             counted[:number] += share
@@ -77,9 +76,24 @@ class Totals:
             weight=weight[kept],
             unit=launch[kept],
             stratum=np.repeat(np.arange(len(self._strata)), self._strata),
-            grain=self._grain,
+            grain=max(self._grain, self._group_size()) if len(core.frontier()) else 0.0,
         )
         return list(compress(census.profiles, readable)), tally
+
+    def _group_size(self) -> float:
+        """How many accounts an unread link might hide, if they come in groups as the known do.
+
+        A group is the known accounts that share their best-connected lister in the core.
+        """
+        core, view = self.core, self.core.view
+        listers = np.flatnonzero(core.in_core[: core.known])
+        listers = core.account[
+            listers[np.argsort(view.degree[core.account[listers]], kind="stable")]
+        ]
+        best = np.zeros(core.known, np.int64)
+        listed = core.places(view.neighbour[view.slots(listers)])
+        np.maximum.at(best, listed, owners(view.degree[listers]))
+        return core.known / len(np.unique(best))
 
     def _sample_known(self, counted: Floats, lookups: int, numbers: Streams) -> None:
         """Where profiles cost lookups, count only a sample of the known accounts that lack one."""

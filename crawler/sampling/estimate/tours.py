@@ -178,7 +178,8 @@ class Wave:
         totals = np.bincount(owner, expected).astype(float)
         going = systematic(totals, self._uniform(1)[0])
         spots = np.cumsum(totals)[going] - totals[going] * (1 - self._uniform(len(going)))
-        return np.searchsorted(np.cumsum(expected), spots, side="right")
+        chosen: Ints = np.searchsorted(np.cumsum(expected), spots, side="right")
+        return chosen
 
     def _uniform(self, size: int) -> Floats:
         self._used += size
