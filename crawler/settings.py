@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
+import webencodings
 from cyclopts import Group, Parameter
 from pydantic import (
     AfterValidator,
@@ -94,13 +95,13 @@ def read_token(file: Path | None, variable: str) -> str | None:
     token = os.environ.get(variable, "")
     if file:
         try:
-            with file.expanduser().open(encoding="utf-8-sig", errors="replace") as text:
-                token = text.read(8193)
+            with file.expanduser().open("rb") as saved:
+                token = webencodings.decode(saved.read(1 << 16), "utf-8")[0]
         except OSError as error:
             raise BadInput(f"cannot read the token file {file}: {error.strerror}") from None
     token = token.strip()
     if (token or file) and not re.fullmatch(r"[!-~]{1,8000}", token):
-        raise BadInput(f"{file or variable} must hold the token alone: one word of UTF-8 text")
+        raise BadInput(f"{file or variable} must hold the token alone: one word of ASCII text")
     return token or None
 
 

@@ -107,9 +107,10 @@ def test_a_bad_token_is_bad_input(job, monkeypatch, token):
     assert not token or token not in outcome.err
 
 
-def test_a_token_file_may_be_saved_by_notepad(job, monkeypatch):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_token_file_may_be_saved_on_windows(job, monkeypatch, encoding):
     monkeypatch.setenv("PASTWALK_TOKEN", "wrong-token")
-    Path("token.txt").write_bytes(f"\ufeff{TOKEN}\r\n".encode())
+    Path("token.txt").write_bytes(f"\ufeff{TOKEN}\r\n".encode(encoding))
     succeed("sample", **job, token_file="token.txt")
 
 

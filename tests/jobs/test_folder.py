@@ -89,6 +89,28 @@ def test_an_edited_table_stays_until_it_is_moved_away(graph_job, edit, count):
     assert samples("run").startswith(original)
 
 
+def test_a_store_that_lost_its_last_writes_catches_up_with_the_folder(graph_job):
+    graph_job |= {"count": 200, "tolerance": 0.3, "store": "store.db"}
+    succeed("sample", **graph_job, plan=True)
+    backup = Path("store.db").read_bytes()
+    succeed("sample", **graph_job)
+    whole = samples("run")
+    Path("store.db").write_bytes(backup)
+    succeed("sample", **graph_job)
+    assert samples("run") == whole
+
+
+def test_a_run_whose_reads_were_pruned_stays_but_cannot_grow(fake, job):
+    job["count"] = 3
+    succeed("sample", **job)
+    requests = fake.requests.total()
+    succeed("cache", "prune", older_than="0.001s")
+    succeed("sample", **job)
+    assert_refused(job | {"count": 4}, "no longer holds")
+    assert_refused(job | {"record": "fixture"}, "no longer holds")
+    assert fake.requests.total() == requests
+
+
 def test_a_mistyped_start_leaves_nothing_in_the_way(graph_job):
     assert pastwalk("sample", **graph_job | {"start": "nobody"}).status == 2
     assert not Path("run").exists()
