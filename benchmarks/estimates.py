@@ -4,7 +4,8 @@
 
 Each seed starts from a random account of the largest component. The walk is one unthinned chain
 from the same start that spends the whole budget, pays nothing to revisit an account, and drops its
-first twentieth. `--budgets draws` checks the intervals that `sample` gives for 1,000 exact draws.
+first twentieth. `--budgets draws` checks the intervals that `sample` gives for 1,000 exact draws,
+and `mh`, `rw` or `nbrw` those for a walk with its defaults.
 The normal interval is that of `accounts` for tours, and of `followers_mean` for draws.
 """
 
@@ -25,8 +26,12 @@ from crawler.graphs.edgelist import load_edges
 from crawler.graphs.source import GRAPH_PAGING, GraphSource
 from crawler.sampling.estimate import Survey, conclude
 from crawler.sampling.estimate.plan import Plan
+from crawler.sampling.events import Batch
+from crawler.sampling.goal import Goal
 from crawler.sampling.offline import run_offline
 from crawler.sampling.view import View
+from crawler.sampling.walkers import RULES
+from crawler.sampling.walks import walk
 from crawler.supply import Delivery, Need, Paging
 
 PAGINGS = {"x": GRAPH_PAGING, "bluesky": Paging(100, 25, counts_in_lists=False)}
@@ -94,7 +99,8 @@ def tour(subject: Subject, start: int, budget: int, seed: int) -> tuple[Estimate
     except BudgetSpent:
         return None
     _, low, high = NormalTally(**vars(tally)).size()
-    return conclude(survey, profiles, tally, facts), low <= len(subject.members) <= high
+    estimates = run_offline(conclude(survey, profiles, tally, facts), view, subject.deliver)[1]
+    return estimates, low <= len(subject.members) <= high
 
 
 def walk_errors(subject: Subject, starts: Ints, budget: int) -> dict[str, float]:
@@ -175,6 +181,20 @@ def measure_draws(subject: Subject, seeds: int) -> tuple[str, list[bool], list[f
     return cells, [hit for row in covered.values() for hit in row], []
 
 
+def measure_walk(subject: Subject, kind: str, seeds: int) -> tuple[str, list[bool], list[float]]:
+    results, subject.budget = [], np.inf
+    for seed, start in enumerate(np.random.default_rng(0).choice(subject.members, seeds)):
+        view = View(subject.paging)
+        steps = walk(view, Goal(subject.keys[[start]], 1000, 0.02, seed), kind)
+        batches = [e for e in run_offline(steps, view, subject.deliver)[0] if isinstance(e, Batch)]
+        profiles = [profile for batch in batches for profile in batch.profiles]
+        weights = [weight for batch in batches for weight in batch.weights or ()]
+        results.append(from_sample(profiles, weights or None, batches[-1].facts, subject.questions))
+    covered = hits(results, subject.truth)
+    cells = f"- | {sum(not result.figures for result in results)} | {coverage(covered)} | - | - | -"
+    return cells, [hit for row in covered.values() for hit in row], []
+
+
 def geometric_mean(ratios: list[float]) -> float:
     """A figure that was counted exactly would swamp the mean, so none counts as under 0.01."""
     return float(np.exp(np.log(np.maximum(ratios, 0.01)).mean()))
@@ -197,6 +217,8 @@ def main() -> None:
         for budget in arguments.budgets:
             if budget == "draws":
                 label, row = "1,000 draws", measure_draws(subject, arguments.seeds)
+            elif budget in RULES:
+                label, row = f"1,000 by `{budget}`", measure_walk(subject, budget, arguments.seeds)
             else:
                 unit = len(subject.members) / 100 if budget.endswith("%") else 1
                 requests = round(float(budget.removesuffix("%")) * unit)

@@ -1,6 +1,6 @@
 """Figures about a population, each with a 95% interval or a reason why it has none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from crawler.analysis.questions import Questions
 from crawler.analysis.tally import Interval, Tally
 from crawler.analysis.variables import Variables
 
-__all__ = ["Estimates", "Interval", "from_sample", "from_tally"]
+__all__ = ["Estimates", "Interval", "answer", "from_sample", "refusal"]
 
 _FEWEST_DRAWS = 20
 _HEADLINE = ("followers_mean", "following_mean")
@@ -43,10 +43,13 @@ def refusal(reason: str) -> Estimates:
     return Estimates(refused=dict.fromkeys(_HEADLINE, reason))
 
 
-def from_tally(
+def answer(
     profiles: Sequence[Profile], tally: Tally, questions: Questions, fewest: int
-) -> Estimates:
-    """A mean is refused unless its evidence is worth `fewest` independent accounts."""
+) -> Iterator[Estimates]:
+    """The estimates so far, after each figure, so that a caller can attend to other work.
+
+    A mean is refused unless its evidence is worth `fewest` independent accounts.
+    """
     estimates = Estimates()
     variables = Variables(profiles, questions)
     for variable in variables:
@@ -58,8 +61,9 @@ def from_tally(
                 f"too little data: it is worth {int(worth)} independent accounts, "
                 f"and an interval needs {fewest}"
             )
+        yield estimates
     estimates.refused.update(variables.unanswerable)
-    return estimates
+    yield estimates
 
 
 def from_sample(
@@ -73,14 +77,18 @@ def from_sample(
         return refusal("this method is biased by an unknown amount, so no interval is honest")
     if not profiles:
         return refusal("too little data: there are no draws")
-    draws = np.arange(len(profiles))
+    chains, draws = facts.get("chains", 0), np.arange(len(profiles))
+    repeats = sum(a.id == b.id for a, b in zip(profiles, profiles[chains:], strict=False))
+    if chains and repeats > 0.9 * (len(draws) - chains) > 0:
+        return refusal("too little data: the walks hardly moved between draws")
     tally = Tally(
         counted=np.zeros(len(draws)),
         member=draws,
         weight=np.ones(len(draws)) if weights is None else np.array(weights, float),
         unit=draws,
         stratum=np.zeros_like(draws),
-        chains=facts.get("chains", 0),
+        chains=chains,
         bias=facts.get("bias_estimate") or 0.0,
     )
-    return from_tally(profiles, tally, questions, _FEWEST_DRAWS)
+    *_, estimates = answer(profiles, tally, questions, _FEWEST_DRAWS)
+    return estimates

@@ -24,6 +24,7 @@ _FIELD_AND_SIGN = rf"\s*(\w+)\s*({'|'.join(_COMPARISONS)})"
 # In "location=Trinidad and Tobago", "and" joins nothing.
 _AND = re.compile(r"\s+and\s+(?=\w+\s*[=!<>])", re.IGNORECASE)
 _OR = re.compile(r"(\sor\s|[,;&|])\s*\w+\s*[=!<>]", re.IGNORECASE)
+_QUOTES = "'\"\u2018\u2019\u201c\u201d"
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -57,7 +58,7 @@ def parse_subgroup(text: str) -> list[Condition]:
         raise BadInput(
             f"{text!r} is no subgroup: write one such as 'verified=true and followers>=100'"
         )
-    return [Condition(m[1], m[2], m[3].strip().strip("'\"")) for m in matches if m]
+    return [Condition(m[1], m[2], m[3].strip().strip(_QUOTES)) for m in matches if m]
 
 
 @dataclass(frozen=True)

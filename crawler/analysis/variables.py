@@ -10,6 +10,7 @@ import numpy as np
 from crawler.accounts import FieldValue, Profile
 from crawler.analysis.questions import Questions, parse_subgroup
 from crawler.arrays import Floats, Mask
+from crawler.errors import BadInput
 
 _COUNTS = ("followers", "following")
 _THRESHOLDS = [digit * 10**power for power in range(9) for digit in (1, 2, 5)]
@@ -59,7 +60,10 @@ class Variables:
             except ValueError as error:
                 self.unanswerable[name] = str(error)
         for name, function in self.questions.functions.items():
-            yield _numbers(name, [function(profile) for profile in self.profiles])
+            results = [function(profile) for profile in self.profiles]
+            if any(isinstance(result, str) for result in results):
+                raise BadInput(f"the function {name!r} must return a number, a truth value or None")
+            yield _numbers(name, results)
         for name, (_, values, included, _) in counts.items():
             for least in np.extract(np.less_equal(_THRESHOLDS, values.max()), _THRESHOLDS):
                 yield Variable(f"{name}_at_least_{least}", values >= least, included, is_share=True)

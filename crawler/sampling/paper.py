@@ -41,6 +41,10 @@ class _Checkpoint(msgspec.Struct):
     steps: int = 0
     draws_by_horizon: dict[int, int] = {}
 
+    def median_horizon(self) -> int:
+        horizons, draws = np.array(sorted(self.draws_by_horizon.items())).T
+        return int(horizons[np.searchsorted(draws.cumsum(), draws.sum() / 2)])
+
 
 def paper(
     view: View,
@@ -63,8 +67,8 @@ def paper(
         if profile.unreadable:
             continue
         coupler.draws += 1
-        horizon, seen = int(horizons[0]), state.draws_by_horizon
-        seen[horizon] = seen.get(horizon, 0) + 1
+        horizon = int(horizons[0])
+        state.draws_by_horizon[horizon] = state.draws_by_horizon.get(horizon, 0) + 1
         state.steps = earlier_steps + coupler.links.steps
         facts = {
             "exact": coupler.whole,
@@ -73,9 +77,7 @@ def paper(
             "steps": state.steps,
             "states": options.states,
             "update": options.update,
-            "median_steps": min(
-                h for h in seen if 2 * sum(seen[g] for g in seen if g <= h) >= coupler.draws
-            ),
+            "median_steps": state.median_horizon(),
         }
         if not coupler.whole:
             # Each draw seeds the next, so estimates must treat them as one correlated chain.
@@ -115,9 +117,8 @@ class _Coupler:
         time = stalls = 0
         while len(self.states) < self.wanted and stalls < _NTSS_PATIENCE:
             time -= _NTSS_STEPS
-            ends = yield from self._step(
-                self.states, uniform(numbers, time + np.arange(_NTSS_STEPS))
-            )
+            times = time + np.arange(_NTSS_STEPS)
+            ends = yield from self._step(self.states, uniform(numbers, times))
             stalls = stalls + 1 if ends <= self.states else 0
             self.states |= ends
         yield from self._fill_up()
@@ -167,5 +168,6 @@ class _Coupler:
                 if len(self.states) >= self.wanted:
                     break
             if len(self.states) == len(members):
-                self.whole = True
+                # A larger component is covered only by luck, which the next draw may not have.
+                self.whole = len(members) <= self.wanted
                 return

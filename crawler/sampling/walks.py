@@ -5,8 +5,7 @@ uniform in the long run. The others visit an account in proportion to its neighb
 draws carry the Hansen-Hurwitz weights that undo this.
 """
 
-from itertools import count
-from math import ceil, isqrt
+from math import ceil
 from typing import Any
 
 import msgspec
@@ -14,20 +13,18 @@ import numpy as np
 
 from crawler.accounts import Profile
 from crawler.analysis import diagnostics
-from crawler.arrays import Floats, Ints
+from crawler.arrays import Floats
+from crawler.sampling.burn_in import burn_in
 from crawler.sampling.cost import extrapolate
-from crawler.sampling.events import Batch, Progress, Steps, look_up, read
+from crawler.sampling.events import Batch, Progress, Steps, look_up
 from crawler.sampling.goal import Goal
 from crawler.sampling.options import WalkOptions
 from crawler.sampling.view import View
 from crawler.sampling.walkers import Chains, Kind, Position
 
 TRACE_ROWS = 200_000
-_PILOT_LENGTHS = [2**power for power in range(7, 16)]
 _BATCHES = 20
-_CAVEAT = (
-    "The draws are approximate and correlated: diagnostics cannot prove that a walk has mixed."
-)
+_CAVEAT = "The draws are approximate and correlated: no diagnostic proves that a walk has mixed."
 _UNCONVERGED = "The chains do not agree, so the draws are not to be trusted: raise the thinning."
 
 
@@ -54,54 +51,14 @@ def walk(
         number = options.chains or int(np.clip(goal.count // 30, 4, 32))
         positions = [Position(int(key)) for key in np.resize(goal.starts, number)]
         chains = Chains(view, starts, kind, goal.seed, positions)
-        state = yield from _burn_in(chains, starts, options)
+        burnt, thin = yield from burn_in(chains, starts, options)
+        state = _Checkpoint(chains.positions(), burnt, thin, chains.links.steps)
     yield from chains.links.read(starts.tolist())
     steps_left = max(0, goal.count - len(state.degrees)) * state.thin
     yield extrapolate(view, steps_left, 0 if goal.checkpoint else state.steps)
     while len(state.degrees) < goal.count:
         size = len(chains) * ceil(goal.count / _BATCHES / len(chains))
         yield (yield from _batch(chains, state, min(size, goal.count - len(state.degrees))))
-
-
-def _burn_in(chains: Chains, starts: Ints, options: WalkOptions) -> Steps[_Checkpoint]:
-    """What the options leave open is measured by a pilot, which counts as burn-in."""
-    burn_in, thin = options.burn_in, options.thin
-    if burn_in is None or thin is None:
-        origin = chains.positions()
-        length, correlation = yield from _pilot(chains, starts)
-        burn_in = length if burn_in is None else burn_in
-        if burn_in < length:
-            chains.place(origin)
-        # A prime, so that the draws of a periodic walk, as on a bipartite graph, miss no side.
-        thin = thin or next(filter(_is_prime, count(max(11, ceil(2 * correlation)))))
-    while (left := burn_in - chains.clocks[0]) > 0:
-        yield from chains.advance([min(left, chains.stride)] * len(chains))
-        yield Progress("burn-in")
-    return _Checkpoint(chains.positions(), burn_in, thin, chains.links.steps)
-
-
-def _pilot(chains: Chains, starts: Ints) -> Steps[tuple[int, float]]:
-    """Walk until the chains forget both their degree and their start, many times over."""
-    view = chains.view
-    yield from read(view, starts)
-    near = view.neighbour[view.slots(starts)]
-    for length in _PILOT_LENGTHS:
-        pieces = []
-        while (left := length - chains.clocks[0]) > 0:
-            pieces.append(
-                np.array((yield from chains.advance([min(left, chains.stride)] * len(chains))))
-            )
-            yield Progress("pilot")
-        paths = np.hstack(pieces)
-        watched = np.log1p(view.degree[paths]), np.isin(paths, near).astype(float)
-        correlation = max(map(diagnostics.autocorrelation_time, watched))
-        if paths.shape[1] >= max(5, 50 / len(chains)) * correlation:
-            break
-    return length, correlation
-
-
-def _is_prime(number: int) -> bool:
-    return all(number % divisor for divisor in range(2, isqrt(number) + 1))
 
 
 def _batch(chains: Chains, state: _Checkpoint, size: int) -> Steps[Batch]:
@@ -119,9 +76,8 @@ def _batch(chains: Chains, state: _Checkpoint, size: int) -> Steps[Batch]:
             left -= steps
             for chain, path in enumerate(paths):
                 first = chains.clocks[chain] - len(path) - state.burn_in
-                landed += [
-                    (chain, x) for x in path[(-first - 1) % state.thin :: state.thin].tolist()
-                ]
+                thinned = path[(-first - 1) % state.thin :: state.thin]
+                landed += [(chain, account) for account in thinned.tolist()]
                 traced = view.degree[path[: max(0, TRACE_ROWS // len(chains) - first)]].tolist()
                 trace += [
                     {"chain": chain, "step": step, "degree": degree}
@@ -159,7 +115,7 @@ def _facts(state: _Checkpoint, kind: Kind) -> dict[str, Any]:
 
 def _diagnose(degrees: Floats, *, weighted: bool) -> dict[str, Any]:
     """Diagnostics of the draws' log degrees. The effective size also pays for unequal weights."""
-    if degrees.shape[1] < diagnostics.SHORTEST_CHAIN:
+    if degrees.shape[1] < diagnostics.SHORTEST_CHAIN or not np.ptp(degrees):
         return dict.fromkeys(("geweke", "gelman_rubin", "effective_size", "converged"))
     watched = np.log(degrees)
     scores, reduction = diagnostics.geweke(watched), diagnostics.gelman_rubin(watched)

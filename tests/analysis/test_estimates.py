@@ -90,6 +90,11 @@ def test_a_malformed_subgroup_is_bad_input(text):
         Questions(where=[text])
 
 
+def test_a_function_must_not_return_text():
+    with pytest.raises(BadInput, match="'who' must return a number"):
+        from_sample(people(), None, {}, Questions(functions={"who": lambda p: p.id}))
+
+
 @pytest.mark.parametrize("size", [0, 1, 10])
 def test_a_tiny_sample_is_refused(size):
     estimates = from_sample(people(size), None, {})

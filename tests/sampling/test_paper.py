@@ -90,7 +90,9 @@ def test_from_few_states_it_says_that_it_is_approximate_and_gives_its_steps():
 
 
 @pytest.mark.parametrize("counts_in_lists", [True, False])
-@pytest.mark.parametrize("options", [PaperOptions(4), PaperOptions(99), PaperOptions(4, "rw")])
+@pytest.mark.parametrize(
+    "options", [PaperOptions(4), PaperOptions(20), PaperOptions(99), PaperOptions(4, "rw")]
+)
 def test_neither_deliveries_nor_restarts_change_the_draws(options, counts_in_lists):
     run = {"counts_in_lists": counts_in_lists}
     whole = draw(paper, MESSY, 8, options, **run)

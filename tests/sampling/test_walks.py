@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crawler.analysis.estimates import from_sample
 from crawler.errors import BadInput
 from crawler.sampling import walkers, walks
 from crawler.sampling.events import Forecast
@@ -87,6 +88,18 @@ def test_neither_deliveries_nor_restarts_change_the_draws(kind, counts_in_lists)
 )
 def test_default_thinning_misses_no_side_of_a_periodic_network(kind, network):
     assert set(draw(walk, network, 100, kind).accounts) == set(component(network))
+
+
+def test_a_start_that_holds_its_walkers_lengthens_the_pilot():
+    facts = draw(walk, star(700), 4, "mh", starts=[5]).facts
+    assert min(facts["burn_in"], facts["thin"]) > 700
+
+
+def test_walks_that_sat_still_get_no_intervals():
+    drawn = draw(walk, star(700), 60, "mh", WalkOptions(burn_in=0, thin=1), starts=[5])
+    estimates = from_sample(drawn.profiles, None, drawn.facts)
+    assert "hardly moved" in estimates.refused["followers_mean"]
+    assert not drawn.facts["converged"]
 
 
 def test_chains_that_disagree_are_reported():

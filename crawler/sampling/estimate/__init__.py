@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crawler.accounts import Profile
-from crawler.analysis.estimates import Estimates, from_tally, refusal
+from crawler.analysis.estimates import Estimates, answer, refusal
 from crawler.analysis.questions import Questions
 from crawler.analysis.tally import Tally
 from crawler.arrays import Keys
 from crawler.sampling.estimate.plan import Plan
-from crawler.sampling.events import Steps
+from crawler.sampling.events import Progress, Steps
 from crawler.sampling.view import View
 
 _FEWEST_FINDS = 8
@@ -39,12 +39,13 @@ class Survey:
 def estimate(view: View, survey: Survey) -> Steps[Estimates]:
     # Finding each start took a request.
     plan = Plan(view, survey.max_requests - len(survey.starts), survey.seed)
-    return conclude(survey, *(yield from plan.run(view.accounts(survey.starts))))
+    profiles, tally, facts = yield from plan.run(view.accounts(survey.starts))
+    return (yield from conclude(survey, profiles, tally, facts))
 
 
 def conclude(
     survey: Survey, profiles: list[Profile], tally: Tally, facts: dict[str, Any]
-) -> Estimates:
+) -> Steps[Estimates]:
     launches, finds = facts["launches"], facts["finds"]
     if not (facts["exact"] or finds >= _FEWEST_FINDS or launches >= _ENOUGH_LAUNCHES):
         reason = (
@@ -52,7 +53,9 @@ def conclude(
             f"and an interval needs {_FEWEST_FINDS}"
         )
         return replace(refusal(reason), facts=facts)
-    found = from_tally(profiles, tally, survey.questions, _FEWEST_FINDS)
+    for so_far in answer(profiles, tally, survey.questions, _FEWEST_FINDS):
+        found = so_far
+        yield Progress("figures")
     if survey.size and found.figures:
         return Estimates({"accounts": tally.size(), **found.figures}, found.refused, facts)
     return replace(found, facts=facts)

@@ -120,14 +120,11 @@ class Wave:
         per_link = weight / (census.appeal(near) * census.appeal(far))
         error = census.claims(near, far, slot) - moves * census.claims(near, far, arrival)
         self._count(launch, far, -per_link * error * far_outside)
-        self._count(
-            launch, near, per_link * census.claims(far, near, slot) * (~moves & near_outside)
-        )
+        unclaimed = census.claims(far, near, slot) * (~moves & near_outside)
+        self._count(launch, near, per_link * unclaimed)
 
-        going = np.flatnonzero(np.where(moves, far_outside, near_outside))
-        return _Walkers(
-            launch[going], np.where(moves, far, near)[going], arrival[going], weight[going]
-        )
+        account, going = np.where(moves, far, near), np.where(moves, far_outside, near_outside)
+        return _Walkers(launch[going], account[going], arrival[going], weight[going])
 
     def _visit(self, walkers: _Walkers) -> Steps[_Walkers]:
         """Count what each walker sees, and choose the slots to try next."""
