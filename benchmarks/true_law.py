@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, diags_array
 from crawler.arrays import Floats, Ints, owners, spans
 from crawler.graphs.source import GraphSource
 from crawler.sampling.cftp import Sampler
-from crawler.sampling.chain import TICKS, Chain
+from crawler.sampling.chain import IN_ORDER, TICKS, Chain
 from crawler.sampling.planning import Plan
 
 
@@ -31,6 +31,17 @@ class Truth:
     def reverse(self) -> Ints:
         """For each slot, the same link's slot at its far end."""
         return np.argsort(self.far, kind="stable")
+
+    @cached_property
+    def previous(self) -> Ints:
+        """For each slot, the one before it when an account's slots go round in order of key."""
+        rank = np.argsort(np.argsort(self.source.keys))
+        order = np.argsort(self.near.astype(np.int64) * self.size + rank[self.far])
+        before, offsets = np.roll(order, 1), self.rows.offsets
+        before[offsets[:-1]] = order[offsets[1:] - 1]
+        previous = np.empty_like(order)
+        previous[order] = before
+        return previous
 
     def cftp_law(self, chain: Chain) -> Floats:
         """Each account's chance of being the draw of a walker that leaves the atom at -horizon."""
@@ -64,7 +75,7 @@ class Truth:
         launch = (inward * flow / TICKS / chain.atom_weight).astype(np.float32)
         place = np.zeros(len(self.far), np.int32)
         place[slots] = np.arange(len(slots))
-        partner = place[self.reverse[slots]]
+        partner, previous = place[self.reverse[slots]], place[self.previous[slots]]
         incoming = np.where(inward, 0, crossing[partner])
 
         hold = np.repeat(np.maximum(due, 1), degree)
@@ -81,7 +92,7 @@ class Truth:
                 on_time, late = (past[(tick - d) % len(past)] for d in (delay, delay + 1))
                 leaving[part] = on_time + longer[part] * (late - on_time)
             aimed = np.repeat(np.add.reduceat(leaving, firsts), degree) - leaving * stays
-            aimed /= others
+            aimed = (1 - IN_ORDER) * aimed / others + IN_ORDER * leaving[previous]
             arriving = aimed - aimed * crossing + aimed[partner] * incoming
             arriving += np.float32(1 - held.sum()) * launch
             held += arriving - leaving

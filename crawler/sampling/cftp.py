@@ -124,12 +124,12 @@ class Sampler:
 
     def _suffices(self, rounds: list[Finished], wanted: int) -> bool:
         evidence = evidence_needed(self.goal.tolerance)
-        return draws_in(rounds) >= wanted and self.ledger.watched(rounds) >= evidence
+        return draws_in(rounds) >= wanted and self.ledger.evidence(rounds) >= evidence
 
     def _begin_round(self, wanted: int, missing: float, later: int) -> Steps[None]:
         core, ledger, tolerance = self.core, self.ledger, self.goal.tolerance
-        shortest = (evidence_needed(tolerance) - ledger.watched([])) / wanted
-        plan = plan_round(core, ledger.tallies, tolerance, shortest)
+        evidence_per_draw = (evidence_needed(tolerance) - ledger.evidence([])) / wanted
+        plan = plan_round(core, ledger.tallies, tolerance, evidence_per_draw)
         if ledger.tallies:
             yield from self._prepare(plan, draws_left=missing + later)
         if core.size < core.known:
@@ -157,12 +157,12 @@ class Sampler:
 
     def _end_round(self) -> Steps[None]:
         yield from finish_first([each.round for each in self._flights])
-        (done, plan, is_pilot), ledger = self._flights.popleft(), self.ledger
+        (done, _, is_pilot), ledger = self._flights.popleft(), self.ledger
         cost_before = self.core.requests
         yield from self._absorb(done.needed)
         if not is_pilot:
             self._window.append(Finished(len(ledger.tallies), done.drawn))
-        ledger.tallies.append(Tally.of(done, plan.flow_scale, self.core.requests - cost_before))
+        ledger.tallies.append(Tally.of(done, self.core.requests - cost_before))
         ledger.steps += done.tries * done.chain.horizon
         ledger.moves += done.moves
 

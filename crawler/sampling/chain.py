@@ -21,6 +21,9 @@ from crawler.sampling.view import LINKS_OF_SIDES, UNWALKABLE
 
 # Ticks in the time that a link of width 1 takes to carry the weight of one account.
 TICKS = 12
+# The share of turns that take the next slot in order. Always doing so tours a tree once and leaves,
+# which makes trips even, but can circle a triangle for ever.
+IN_ORDER = 0.6
 # Nothing lies beyond a leaf, so it needs less flow, and counts show one before it is read.
 _LEAF_WIDTH = 0.5
 # Few trips per pass: otherwise a trip is often read for, and then hidden by an earlier one.
@@ -54,7 +57,7 @@ class Chain:
 
     def __init__(self, core: Core, flow_scale: float, horizon: int) -> None:
         self.core, self.view, self.known = core, core.view, core.known
-        self.core_size, self.horizon = core.size, horizon
+        self.core_size, self.flow_scale, self.horizon = core.size, flow_scale, horizon
         frontier = core.frontier()
         self._budget_below = np.zeros(self.known + 1)
         self._budget_below[frontier + 1] = flow_scale * core.launch_weights(frontier)
@@ -96,7 +99,7 @@ class Chain:
         """Aim at any other slot of an outside account than the one that the walker came by."""
         view = self.view
         degrees = view.degree[accounts]
-        others = (picks * (degrees - 1)).astype(np.int64)
+        others = (np.maximum(picks - IN_ORDER, 0) / (1 - IN_ORDER) * (degrees - 1)).astype(np.int64)
         slots = view.first_slot[accounts] + (came_by + 1 + others) % degrees
         levels = chances * self._widths(accounts)
         hopeful = levels < self._listed_widths(slots)
@@ -125,8 +128,9 @@ class Chain:
         return np.minimum(self._due_ticks(accounts), 1)
 
     def demands(self, launchers: Ints) -> Floats:
-        """The flow that the outward links of each read launcher could take, over its budget."""
-        return self._outward_widths[self.core.places(launchers)] / self.budgets(launchers)
+        """The flow scale that would just fill the outward links of each read launcher."""
+        widths = self._outward_widths[self.core.places(launchers)]
+        return self.flow_scale * (widths / self.budgets(launchers))
 
     def _due_ticks(self, accounts: Ints) -> Floats:
         return TICKS / (self.view.degree[accounts] * self._widths(accounts))

@@ -23,9 +23,12 @@ HORIZONS = np.unique((TICKS * np.cumprod(np.full(260, 1.06))).astype(np.int64))
 
 # Standard errors added to every estimate of the draws missed.
 _MARGIN = 0.5
-# A region behind one link shows only if a trip happens to enter it, so a claim of bias b must rest
-# on this many ticks over b ** 1.5. At 0.02, that would expose groups of about 100 accounts.
+# A group behind one link shows only if a trip happens to enter it, so a claim of bias b must rest on
+# this much evidence over b ** 1.5. It is sized for groups of 0.1% of the accounts, from 25 to 100.
 _EVIDENCE = 15 * TICKS
+_HIDDEN_SHARE, _HIDDEN_SIZES = 0.001, (25, 100)
+# Below this flow scale, the link to such a group carries less than its width.
+_FULL_FLOW_SCALE = 0.5
 # Trips also speak for ones this many horizons longer or shorter, which smooths a sparse tail.
 _BLUR = 4
 _MEMORY = 2
@@ -39,6 +42,7 @@ class Tally(msgspec.Struct, array_like=True, dict=True):
         core_size: The size of the core when it began.
         exposure: The ticks for which it watched each unit of stationary weight.
         watched: The ticks for which it watched the whole population.
+        evidence: What those ticks are worth against a region that no trip entered.
         launches: The launches that it tried.
         demand: Summed over those, the flow scale that would have filled the launcher's links.
         requests: What it added to the core's cost.
@@ -49,22 +53,25 @@ class Tally(msgspec.Struct, array_like=True, dict=True):
     core_size: int
     exposure: float
     watched: float
+    evidence: float
     launches: int
     demand: float
     requests: int
     lengths: list[int]
 
     @classmethod
-    def of(cls, done: Round, flow_scale: float, requests: int) -> Self:
+    def of(cls, done: Round, requests: int) -> Self:
         chain = done.chain
         exposure = done.tries * chain.horizon / chain.atom_weight
+        watched = chain.known * exposure + int(done.lengths.sum())
         return cls(
             horizon=int(HORIZONS.searchsorted(chain.horizon)),
             core_size=chain.core_size,
             exposure=exposure,
-            watched=chain.known * exposure + int(done.lengths.sum()),
+            watched=watched,
+            evidence=watched * evidence_per_tick(chain.flow_scale, watched / exposure),
             launches=len(done.lengths),
-            demand=done.demand * flow_scale,
+            demand=done.demand,
             requests=requests,
             lengths=done.lengths[done.lengths > HORIZONS[0]].tolist(),
         )
@@ -106,8 +113,12 @@ class Outlook:
         return int(np.count_nonzero(too_short[:-1]))
 
 
+def evidence_per_tick(flow_scale: float, population: float) -> float:
+    hidden = float(np.clip(_HIDDEN_SHARE * population, *_HIDDEN_SIZES))
+    return min(flow_scale / _FULL_FLOW_SCALE, 1) * _HIDDEN_SIZES[1] / hidden
+
+
 def evidence_needed(tolerance: float) -> float:
-    """The ticks to watch before claiming this tolerance."""
     return _EVIDENCE / (tolerance * sqrt(tolerance))
 
 
@@ -126,7 +137,7 @@ def bias_of(rounds: Sequence[tuple[Tally, float]], outlook: Outlook) -> float:
     missed += _MARGIN * sqrt(variance + 1)
     biases = outlook.biases
     pooled = sum(count * biases[t.horizon] for t, count in rounds) / draws
-    unseen = (_EVIDENCE / sum(t.watched for t, _ in rounds)) ** (2 / 3)
+    unseen = (_EVIDENCE / sum(t.evidence for t, _ in rounds)) ** (2 / 3)
     return round(min(float(max(missed / (missed + draws), pooled, unseen)), 1.0), 9)
 
 

@@ -43,8 +43,8 @@ class Ledger(msgspec.Struct):
     steps: int = 0
     moves: int = 0
 
-    def watched(self, rounds: list[Finished]) -> float:
-        return sum(tally.watched for tally, _ in self._counted(rounds))
+    def evidence(self, rounds: list[Finished]) -> float:
+        return sum(tally.evidence for tally, _ in self._counted(rounds))
 
     def bias(self, rounds: list[Finished], core_size: int) -> float:
         """Before any round counts, that of the draws that the pilots would have given."""

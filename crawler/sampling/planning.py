@@ -10,7 +10,7 @@ from typing import NamedTuple
 from crawler.sampling.chain import TICKS
 from crawler.sampling.core import Core
 from crawler.sampling.events import Forecast
-from crawler.sampling.evidence import HORIZONS, Outlook, Tally
+from crawler.sampling.evidence import HORIZONS, Outlook, Tally, evidence_per_tick
 
 # The share of the tolerance to aim at. Nearer 1, more rounds have to be set aside.
 _AIM = 0.8
@@ -63,13 +63,14 @@ class Plan(NamedTuple):
         return Forecast(ceil(reads), ceil(reads * requests_per_read))
 
 
-def plan_round(core: Core, tallies: Sequence[Tally], tolerance: float, shortest: float) -> Plan:
-    """With a horizon of at least `shortest` ticks."""
+def plan_round(core: Core, tallies: Sequence[Tally], tolerance: float, evidence: float) -> Plan:
+    """With a horizon long enough for each draw to bring so much evidence."""
     if tallies:
         outlook = Outlook(tallies, core.size)
-        horizon = outlook.horizon_for(_AIM * tolerance, shortest)
         flow_scale, cost = _HEADROOM * outlook.demand, outlook.requests_per_launch
         population = max(outlook.population, core.known)
+        shortest = evidence / evidence_per_tick(flow_scale, population)
+        horizon = outlook.horizon_for(_AIM * tolerance, shortest)
     else:
         horizon = int(HORIZONS.searchsorted(_FIRST_HORIZON))
         flow_scale, cost, population = 1.0, core.requests / core.size, core.known

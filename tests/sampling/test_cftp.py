@@ -61,7 +61,7 @@ def test_power_iteration_gives_a_short_rounds_law_and_trips_bound_its_bias():
     law = Truth(source).cftp_law(round_.chain)
     assert chisquare(observed, law * observed.sum()).pvalue > 0.01
     assert chisquare(observed).pvalue < 1e-9
-    measured = Outlook([Tally.of(round_, 0.8, 0)], 2).shares_beyond[0]
+    measured = Outlook([Tally.of(round_, 0)], 2).shares_beyond[0]
     assert 0.02 < distance_from_uniform(law) < measured
 
 
