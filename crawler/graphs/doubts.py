@@ -73,7 +73,7 @@ def check_bottom(ids: Ids, ends: Ints) -> None:
     """No total or footer was read as a link."""
     names = [ids[end] for end in ends[:, -1]]
     numbers = ends.shape[1] > 1 and all(
-        INTEGER.fullmatch(ids[end]) for end in ends[:, :-1][:, -100:].ravel()
+        INTEGER.fullmatch(ids[end]) for end in ends[:, :-1][:, -100:].ravel().tolist()
     )
     footer = numbers and not any(map(INTEGER.fullmatch, names))
     if (footer or _TOTALS.fullmatch(names[0])) and np.count_nonzero(ends == ends[0, -1]) == 1:
@@ -108,7 +108,8 @@ def check_comments(body: bytes, layout: Layout, ids: Ids) -> None:
     for number, text in islice(numbered_lines(body), top, None):
         if re.match(suspect, text):
             row = split((number, text.replace('"', "")), layout.separator)
-            if row.filled == layout.width and (number > layout.first.line or row.cells[1] in ids):
+            among_links = number > (top or layout.first.line) or suspect == _SPREADSHEET_ERROR
+            if row.filled == layout.width and (among_links or row.cells[1] in ids):
                 raise BadInput(
                     f"line {number:,} could be a comment or a link from {row.cells[0][:60]!r}:"
                     " put a space after the #, or quote the name"

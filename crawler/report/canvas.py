@@ -24,7 +24,8 @@ _STYLE = {
     "axes.spines.top": False,
     "font.size": 9,
     "grid.color": "#e9ebef",
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.9,
     "lines.linewidth": 1.6,
     "lines.markersize": 3.5,
     "svg.fonttype": "none",
@@ -47,7 +48,7 @@ def plot(title: str, caption: str, draw: Callable[[Axes], None]) -> Plot:
     """No text from a network or a user may be drawn: it belongs in the title or caption."""
     with _LOCK, matplotlib.style.context(["default", _STYLE, {"svg.hashsalt": title}]):
         figure = Figure(figsize=(4, 2.75))
-        axes = figure.add_axes((0.175, 0.17, 0.79, 0.8))
+        axes = figure.add_axes((0.19, 0.17, 0.78, 0.8))
         draw(axes)
         for axis in axes.xaxis, axes.yaxis:
             _place_ticks(axis)
@@ -80,7 +81,7 @@ def _tick(value: float, _position: int) -> str:
     for size, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
         if abs(value) >= size:
             return f"{value / size:g}{suffix}"
-    if 0 < value < 1e-3:
+    if 0 < value < 9e-5:
         digits, exponent = f"{value:.0e}".split("e")
         return f"{digits}\u00d710".removeprefix("1\u00d7") + str(int(exponent)).translate(_RAISED)
     return f"{value:g}"

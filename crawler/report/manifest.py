@@ -58,7 +58,8 @@ class Facts(msgspec.Struct):
     gelman_rubin: float | None = None
     effective_size: float | None = None
     converged: bool | None = None
-    tours: int | None = None
+    tours: int | None = msgspec.field(default=None, name="launches")
+    core: int | None = None
 
 
 class Dates(msgspec.Struct):

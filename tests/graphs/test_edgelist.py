@@ -219,7 +219,7 @@ def test_the_checksum_tells_graphs_apart(load):
         ("7 6\n1 2\n2 3\n3 4\n4 5\n5 6\n6 7\n", "line 1 could be a link or a heading"),
         ("id,person,friend\n0,1,2\n1,2,3\n", "line 1 does not say which columns"),
         ("from,to\nann,bo\n#python,ann\n", "line 3 could be a comment or a link"),
-        ("from,to\n#N/A,2\n1,2\n", "line 2 could be a comment or a link"),
+        ("from,to\n#DIV/0!,9\n1,2\n", "line 2 could be a comment or a link"),
         ("from,to\nAnn Lee,Bo\nAnn\xa0Lee,Cy\n", "line 3 .* looks like another id"),
         ("from,to\nZo\xeb,Bo\nZoe\u0308,Cy\n", "line 3 .* looks like another id"),
         ("from,to\n1,2\n2,3\nTotal,2\n", "seems to be a total"),
