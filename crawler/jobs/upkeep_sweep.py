@@ -8,12 +8,7 @@ import numpy as np
 
 from crawler.arrays import NO_INTS, Keys, Mask
 from crawler.fetching.records import listed_keys, names_account
-from crawler.jobs.runs import (
-    Run,
-    decode_run,
-    load_sightings,
-    state_document,
-)
+from crawler.jobs.runs import Run, decode_run, load_sightings, state_document
 from crawler.store.protocol import Address, Histories, Store
 
 Version = tuple[Address, float]
@@ -28,13 +23,13 @@ class Sweep:
         self._store, self._scope, self._cutoff = store, scope, cutoff
         self._met: set[str] = set()
         self._pins: list[float] = []
-        self._extendable: list[tuple[Run, Keys]] = []
+        # By name, the finished runs that could still be extended: their state, and what they saw.
+        self._finished: dict[str, tuple[Run, bytes, Keys]] = {}
 
     async def run(self) -> None:
         listed, found = NO_INTS, [NO_INTS]
         async for piece in self._pieces(naming=False):
-            old = self._unneeded(piece)
-            await self._delete(old)
+            old = await self._delete(self._unneeded(piece))
             keys = [
                 listed_keys(address.part, body)
                 for address, history in piece.items()
@@ -59,14 +54,15 @@ class Sweep:
         """A run may start at any time during a sweep."""
         names = set(await self._store.document_names(state_document(""))) - self._met
         self._met |= names
-        for run in map(decode_run, filter(None, await self._store.documents(sorted(names)))):
+        for state in filter(None, await self._store.documents(sorted(names))):
+            run = decode_run(state)
             if run.scope != self._scope:
                 continue
             if not run.finished:
                 insort(self._pins, run.since)
             elif run.since < self._cutoff and not await self._store.document(_mark(run)):
                 known = b"".join(seen.known for seen in await load_sightings(self._store, run))
-                self._extendable.append((run, np.unique(np.frombuffer(known, "<i8"))))
+                self._finished[run.name] = run, state, np.unique(np.frombuffer(known, "<i8"))
 
     def _unneeded(self, piece: Histories) -> set[Version]:
         """A pin holds the first version from its date on."""
@@ -80,17 +76,23 @@ class Sweep:
                 pins_passed = pins
         return old
 
-    async def _delete(self, versions: set[Version]) -> None:
+    async def _delete(self, versions: set[Version]) -> set[Version]:
+        """First close the finished runs that saw them. Return those that were deleted."""
         if not versions:
-            return
+            return versions
         accounts = np.array([address.account for address, _ in versions])
         dates = np.array([date for _, date in versions])
-        for place, (run, known) in reversed(list(enumerate(self._extendable))):
+        for run, state, known in list(self._finished.values()):
             if _among(accounts[(dates >= run.since) & (dates <= run.updated_at)], known).any():
-                await self._store.write_documents({_mark(run): b"1"})
-                self.closed.append(self._extendable.pop(place)[0])
+                del self._finished[run.name]
+                unchanged = {state_document(run.name): state}
+                if not await self._store.write_documents({_mark(run): b"1"}, unchanged):
+                    insort(self._pins, run.since)  # It is being extended.
+                    return set()
+                self.closed.append(run)
         await self._store.delete(self._scope, list(versions))
         self.deleted += len(versions)
+        return versions
 
 
 def _mark(run: Run) -> str:

@@ -22,7 +22,7 @@ class Standing:
         progressed_at: When it last started, got an answer, read an account or made a draw.
         finished_at: When it last finished a run.
         failures: Since the daemon started.
-        replies: By endpoint and status, since the daemon started.
+        replies: By endpoint and status, of all runs that this daemon has worked on.
         status: Of the run, as in the logs.
     """
 
@@ -35,18 +35,22 @@ class Standing:
     failures: int = 0
     replies: Counter[tuple[str, str]] = field(default_factory=Counter)
     status: Status | None = None
+    _replies_of_run: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @property
     def waiting_for_quota(self) -> bool:
         return bool((status := self.status) and status.waiting_for == "quota")
 
     def begin(self, run: int) -> None:
+        if run != self.run:
+            self._replies_of_run = Counter()
         self.state, self.run, self.progressed_at = "running", run, time.time()
         self.message = self.next_start = self.status = None
 
     def observe(self, status: Status) -> None:
         last = self.status or Status(job=status.job)
-        new = _replies(status) - _replies(last)
+        new = _replies(status) - self._replies_of_run
+        self._replies_of_run += new
         answered = any(code.startswith("2") for _, code in new)
         if answered or (status.accounts_read, status.draws) != (last.accounts_read, last.draws):
             self.progressed_at = time.time()

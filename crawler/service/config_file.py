@@ -14,8 +14,9 @@ from pydantic import ValidationError
 
 from crawler.analysis.questions import Questions
 from crawler.errors import BadInput
-from crawler.fetching.site import Site
-from crawler.service.config import Api, Config, Http, Job, Schedule, Top, is_loopback
+from crawler.fetching.site import Site, is_loopback
+from crawler.graphs.unpack import as_text
+from crawler.service.config import Api, Config, Http, Job, Schedule, Top
 from crawler.settings import (
     Access,
     EstimateSettings,
@@ -47,15 +48,13 @@ def load_config(path: Path) -> Config:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise BadInput(f"is over the limit of {MAX_BYTES:,} characters")
-        return tomllib.loads(text)
+        with path.open("rb") as file:
+            body = file.read(MAX_BYTES + 1)
+        if len(body) > MAX_BYTES:
+            raise BadInput(f"is over the limit of {MAX_BYTES:,} bytes")
+        return tomllib.loads(as_text(body))
     except OSError as error:
         raise BadInput(error.strerror) from None
-    except UnicodeError:
-        raise BadInput("is not UTF-8 text, as TOML must be") from None
     except (ValueError, RecursionError) as error:
         raise BadInput(f"is not valid TOML: {error}") from None
 

@@ -14,7 +14,7 @@ from crawler.store.protocol import Store, StoreRolledBack
 
 _LAST_PRUNE = "upkeep/last-prune"
 _PRUNES_PER_AGE = 7
-_SECONDS_BETWEEN_LOOKS = 15
+SECONDS_BETWEEN_LOOKS = 60
 
 log = structlog.get_logger()
 
@@ -26,17 +26,18 @@ async def watch_store(store: Store, board: Board) -> NoReturn:
     while True:
         size = asyncio.create_task(store.size())
         try:
-            await asyncio.wait([size], timeout=5)
-            if not size.done() and not store.reachable:
-                board.store_up = False
-                log.warning("store_unreachable", store=store.location)
-            board.store_bytes = await size
+            while not size.done():
+                await asyncio.wait([size], timeout=SECONDS_BETWEEN_LOOKS / 20)
+                if board.store_up and not store.reachable:
+                    board.store_up = False
+                    log.warning("store_unreachable", store=store.location)
+            board.store_bytes = size.result()
         finally:
             size.cancel()
         if not board.store_up:
             board.store_up = True
             log.info("store_reachable", store=store.location)
-        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+        await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
 
 
 async def keep_pruning(store: Store, config: Callable[[], Config]) -> NoReturn:

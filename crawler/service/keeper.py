@@ -76,7 +76,7 @@ class Keeper:
         last = await load_round(store, job) or Round.first(job, now)
         round_ = last.advanced(job, await load_run(store, run_name(job.name, last.number)), now)
         await round_.save(store, job)
-        self.standing.run, end = round_.number, round_.period_end(job)
+        end = round_.period_end(job)
         if round_ != round_.completed(job):
             budgeted = job.settings.max_requests or job.settings.max_entries
             # What is left of one period's budget must not be spent in the next.
@@ -91,6 +91,7 @@ class Keeper:
                     return end
                 raise
             await round_.completed(job).save(store, job)
+        self.standing.run = round_.number
         await self._drop_old_runs(store, run_name(job.name, round_.number))
         return self._rest("waiting" if end else "done", end)
 

@@ -66,7 +66,7 @@ class Round(msgspec.Struct, frozen=True):
         if now < self.period_start + period:
             return self
         start = self.period_start + (now - self.period_start) // period * period
-        if self.finished or (run and run.finished):
+        if run.finished if run else self.finished:
             return replace(following, period_start=start)
         requests, entries = (run.requests, run.entries) if run else (0, 0)
         return replace(self, period_start=start, requests_before=requests, entries_before=entries)

@@ -47,7 +47,11 @@ class Routes:
     async def _readyz(self, _: web.Request) -> web.Response:
         if not self._board.ready:
             raise PastwalkError("the daemon is starting or stopping")
-        await self._read(lambda store: store.scopes())
+        try:
+            await self._read(lambda store: store.scopes())
+        except PastwalkError:
+            # Anyone may ask, so the answer does not say where the store is.
+            raise PastwalkError("the store does not answer") from None
         return web.Response(text="ready\n")
 
     async def _metrics(self, _: web.Request) -> web.Response:
@@ -115,8 +119,9 @@ def _render(result: Result, file: str) -> bytes | None:
 
 
 def _described(name: str, standing: Standing) -> dict[str, Any]:
-    fields = {key: value for key, value in vars(standing).items() if key != "replies"}
-    return {"name": name, **fields, "url": f"/jobs/{name}"}
+    keys = ("state", "message", "run", "next_start", "progressed_at", "finished_at", "failures")
+    fields = {key: getattr(standing, key) for key in keys}
+    return {"name": name, "url": f"/jobs/{name}", **fields, "status": standing.status}
 
 
 def _listed(job: str, run: Run) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The HTTP server. It has a thread of its own, so that it answers while a job computes."""
 
 import asyncio
+import logging
 import re
 import socket
 import time
@@ -10,12 +11,14 @@ from contextlib import asynccontextmanager, suppress
 from secrets import compare_digest
 from threading import Thread
 
+import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from crawler.errors import BadInput, PastwalkError
+from crawler.fetching.site import is_loopback
 from crawler.service.board import Board
-from crawler.service.config import Config, is_loopback
+from crawler.service.config import Config
 from crawler.service.routes import Routes
 
 HUNG_AFTER_SECONDS = 300
@@ -23,7 +26,7 @@ _OPEN_TO_ALL = {"/healthz", "/readyz"}
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
 }
 
 
@@ -54,6 +57,8 @@ async def serving(config: Config, board: Board) -> AsyncIterator[str]:
         raise BadInput(f"http: cannot listen on {host} port {port}: {error}") from None
     app = web.Application(middlewares=[_guard(config)])
     app.add_routes([web.get("/healthz", Pulse().healthz), *Routes(config.store, board).table()])
+    # It would print a traceback among the JSON lines for each malformed request.
+    logging.getLogger("aiohttp.server").disabled = True
     loop, closing = asyncio.new_event_loop(), asyncio.Event()
 
     async def serve() -> None:
@@ -95,6 +100,11 @@ def _guard(config: Config) -> Middleware:
             response = await handler(request)
         except PastwalkError as error:
             raise web.HTTPServiceUnavailable(text=f"{error}\n") from None
+        except web.HTTPException:
+            raise
+        except Exception:
+            structlog.get_logger().exception("http_failed", path=request.path)
+            raise
         response.headers.update(_HEADERS)
         return response
 
@@ -103,7 +113,7 @@ def _guard(config: Config) -> Middleware:
 
 def _names_loopback(header: str) -> bool:
     match = re.fullmatch(r"(?:\[([^\]]+)\]|([^:]+))(?::\d+)?", header)
-    return bool(match and is_loopback(match[1] or match[2]))
+    return bool(match and is_loopback((match[1] or match[2]).lower()))
 
 
 def _token_in(authorization: str) -> str:

@@ -126,3 +126,19 @@ def test_a_mistake_gets_one_line(words, tmp_path, monkeypatch, capsys):
     assert run(["cache", *words]) == 2
     assert capsys.readouterr().err.count("\n") == 1
     assert not (tmp_path / "typo.db").exists()
+
+
+async def test_a_run_that_is_extended_during_a_prune_keeps_its_view(settings, location, tmp_path):
+    extend = partial(crawler.sample_async, **settings, out=tmp_path / "run", method="mh")
+    await extend(count=2, burn_in=3, thinning=1)
+    async with opened_store(location) as store:
+        write = store.write_documents
+
+        async def extend_then_write(*arguments):
+            with pytest.raises(crawler.BudgetSpent):
+                await extend(count=500, burn_in=3, thinning=1, max_requests=1)
+            return await write(*arguments)
+
+        store.write_documents = extend_then_write
+        pruned = await prune(store, timedelta(0))
+    assert (pruned.records, pruned.closed) == (0, [])

@@ -62,10 +62,11 @@ def test_a_mistake_is_named_by_its_key(config, text, message):
 def test_a_file_saved_on_windows_means_the_same(config):
     config.write_text(API + JOB)
     clean = load_config(config)
-    config.write_text(API + JOB, encoding="utf-8-sig", newline="\r\n")
-    assert load_config(config) == clean
-    config.write_text(API + JOB, encoding="utf-16")
-    with pytest.raises(BadInput, match="not UTF-8"):
+    for encoding in ("utf-8-sig", "utf-16"):
+        config.write_text(API + JOB, encoding=encoding, newline="\r\n")
+        assert load_config(config) == clean
+    config.write_text(API + JOB + "# Zoë's", encoding="cp1252")
+    with pytest.raises(BadInput, match="UTF-8"):
         load_config(config)
 
 

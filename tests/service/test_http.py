@@ -79,6 +79,13 @@ def test_it_is_read_only_and_answers_only_to_loopback_names(daemon):
         assert daemon.get("/jobs", Host=host)[0] == 403
 
 
+def test_a_malformed_request_leaves_the_logs_readable(daemon):
+    with socket.create_connection(("127.0.0.1", int(daemon.url.rpartition(":")[2]))) as connection:
+        connection.sendall(b"hello\r\n\r\n")
+        assert b" 400 " in connection.recv(100)
+    assert daemon.events("daemon_started")
+
+
 def test_metrics_follow_the_jobs(daemon):
     families = text_string_to_metric_families(daemon.get("/metrics")[1].decode())
     values = {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}

@@ -14,18 +14,18 @@ from adapters.x.fake import FakeX
 from tests.support.daemons import daemon_process
 from tests.support.fakes import fake_in_thread
 
-JOB = {"api": "x", "start": "1", "count": 200, "seed": 3}
+JOB = {"api": "x", "start": "1", "count": 100, "seed": 3}
 
 
 @pytest.fixture
 def fake():
-    with fake_in_thread(FakeX(mock_network(1500), Limits())) as fake:
+    with fake_in_thread(FakeX(mock_network(400), Limits())) as fake:
         yield fake
 
 
 @pytest.fixture(scope="module")
 def unbroken():
-    with fake_in_thread(FakeX(mock_network(1500))) as fake:
+    with fake_in_thread(FakeX(mock_network(400))) as fake:
         return crawler.sample(**JOB, url=fake.url, token="t", store=":memory:").files()
 
 
@@ -35,7 +35,7 @@ def config(tmp_path, fake, redis_server, monkeypatch):
     job = "".join(f"{key} = {value!r}\n" for key, value in JOB.items())
     path = tmp_path / "daemon.toml"
     path.write_text(
-        f'store = "{redis_server.url}"\nlease = "2s"\nhttp.port = 0\n'
+        f'store = "{redis_server.url}"\nlease = "1s"\nhttp.port = 0\n'
         f'apis.x.url = "{fake.url}"\n[jobs.a]\n{job}'
     )
     return path

@@ -88,6 +88,7 @@ async def test_a_run_that_outgrows_its_period_goes_on_under_the_next_budget(rig)
         assert [run.status for run in runs] == ["budget"]
         await asyncio.sleep(HOUR)
     assert len(spent) > 2
+    assert rig.daemon.board.jobs["a"].replies.total() == rig.fake.requests.total()
     assert {after - before for before, after in pairwise(spent)} == {60}
 
 
