@@ -53,7 +53,7 @@ class Job:
             await self._stop("budget", message, **self._sample_estimates())
             raise BudgetSpent(message) from None
         except (asyncio.CancelledError, KeyboardInterrupt):
-            await self._stop("interrupted", "the same command goes on from here")
+            await self._stop("interrupted", "it can be resumed")
             raise
         except Exception as error:
             expected = isinstance(error, PastwalkError)

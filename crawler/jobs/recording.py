@@ -63,15 +63,13 @@ async def record(result: Result, path: Path, origin: Origin, store: Store) -> No
     fixture = Fixture(shared, _digest(result))
     if isinstance(origin, GraphOrigin):
         fixture = replace(fixture, graph=_packed(origin.source.graph))
-    else:
-        recorder = _Recorder(store, run.scope or "")
-        try:
-            await _repeat(fixture, recorder)
-        except PastwalkError as error:
-            raise PastwalkError(f"the run is done, but cannot be recorded: {error}") from None
-        used = sorted((*address, body) for address, body in recorder.found.items())
-        fixture = replace(fixture, records=used)
-    write_fixture(path, fixture)
+    recorder = _Recorder(store, run.scope or "")
+    try:
+        await _repeat(fixture, recorder)
+    except PastwalkError as error:
+        raise PastwalkError(f"the run is done, but cannot be recorded: {error}") from None
+    used = sorted((*address, body) for address, body in recorder.found.items())
+    write_fixture(path, replace(fixture, records=used))
 
 
 async def replay(path: Path, folder: Path | None) -> Result:
@@ -148,6 +146,6 @@ def _agree(estimates: Estimates, run: Run) -> bool:
     """To rounding, which differs between processors."""
     recorded = run.estimates or {}
     return all(
-        name in recorded and isclose(figure.value, recorded[name]["value"], abs_tol=1e-9)
+        name in recorded and isclose(figure.value, recorded[name]["value"], rel_tol=1e-6)
         for name, figure in estimates.figures.items()
     )

@@ -59,7 +59,8 @@ def test_an_estimate_keeps_to_its_budget_and_is_not_paid_for_twice(fake, job):
     requests = fake.requests.total()
     assert requests == manifest("run")["requests"] <= 700
     accounts = json.loads(Path("run/estimates.json").read_text())["accounts"]
-    assert accounts["low"] <= len(fake.network) <= accounts["high"]
+    assert accounts["low"] <= accounts["value"] <= accounts["high"]
+    assert accounts["value"] == pytest.approx(len(fake.network), rel=0.1)
 
     assert "where followers>=1" in succeed("estimate", **job, where="followers>=1").out
     assert fake.requests.total() == requests

@@ -53,7 +53,7 @@ def test_an_estimate_takes_any_function_of_a_profile(graph_job):
     crawler.estimate(**graph_job, max_requests=800)
     even = {"even": lambda profile: int(profile.id) % 2 == 0}
     result = crawler.estimate(**graph_job, max_requests=800, functions=even, record="fixture")
-    assert result.estimates["even"]["low"] <= 0.5 <= result.estimates["even"]["high"]
+    assert result.estimates["even"]["value"] == pytest.approx(0.5, abs=0.05)
     assert result.files() == contents("run")
     assert crawler.replay("fixture").estimates["accounts"] == result.estimates["accounts"]
 
