@@ -2,7 +2,7 @@
 
 import re
 from math import isfinite
-from typing import TypeVar
+from typing import Annotated, TypeVar
 from urllib.parse import unquote
 
 import msgspec
@@ -18,6 +18,8 @@ from crawler.fetching.adapter import (
 )
 
 Body = TypeVar("Body")
+# A count may be wrong, even negative, but one that does not fit the store is a damaged reply.
+Count = Annotated[int, msgspec.Meta(gt=-(2**31), lt=2**31)]
 
 # Copying from a web page brings along invisible marks of text direction, and chat programs add <>.
 _WRAPPING = re.compile(r"^[\s<\"']+|[\s>\"']+$|[\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from adapters.common import decode, status_error
+from adapters.common import Count, decode, status_error
 from crawler.fetching.adapter import (
     AccessDenied,
     CursorExpired,
@@ -45,9 +45,9 @@ class DetailedActor(Actor, rename="camel", gc=False):
     display_name: str | None = None
     created_at: str | None = None
     verification: Verification | None = None
-    followers_count: int = 0
-    follows_count: int = 0
-    posts_count: int = 0
+    followers_count: Count = 0
+    follows_count: Count = 0
+    posts_count: Count = 0
 
 
 class Follows(msgspec.Struct):

@@ -4,7 +4,7 @@ from typing import Annotated, Generic, TypeVar
 
 import msgspec
 
-from adapters.common import decode, status_error
+from adapters.common import Count, decode, status_error
 from crawler.accounts import FieldValue, Profile
 from crawler.fetching.adapter import AccessDenied, CursorExpired, Reply, SpendingCap
 
@@ -12,10 +12,10 @@ Data = TypeVar("Data")
 
 
 class Metrics(msgspec.Struct, gc=False):
-    followers_count: int
-    following_count: int
-    tweet_count: int | None = None
-    post_count: int | None = None
+    followers_count: Count
+    following_count: Count
+    tweet_count: Count | None = None
+    post_count: Count | None = None
 
 
 class User(msgspec.Struct, gc=False):
@@ -77,7 +77,7 @@ class Problem(msgspec.Struct):
 
 
 class Meta(msgspec.Struct):
-    result_count: int | None = None
+    result_count: Count | None = None
     next_token: str | None = None
 
 

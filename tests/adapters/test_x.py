@@ -29,6 +29,7 @@ ANN = {
     "created_at": "2013-12-14T04:35:55.000Z",
     "public_metrics": {"followers_count": 12, "following_count": 7, "tweet_count": 3},
 }
+HUGE = {"followers_count": 10**30, "following_count": 7}
 
 
 def reply(body, status=200):
@@ -130,6 +131,7 @@ def test_errors_beside_data_spoil_nothing():
         (200, {"errors": [problem("something-new")]}, PassingError),
         (200, {"errors": [problem("something-new")], "meta": {"result_count": 0}}, PassingError),
         (200, {"errors": [problem("resource-not-found", resource_type="tweet")]}, PassingError),
+        (200, {"data": [ANN | {"public_metrics": HUGE}]}, PassingError),
         (200, {"meta": {"result_count": 5}}, PassingError),
         (200, {"data": [ANN | {"id": 9007199254740993}]}, PassingError),
     ],

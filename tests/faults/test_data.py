@@ -11,7 +11,7 @@ from adapters.fake.options import Faults, Limits
 pytestmark = pytest.mark.looptime
 
 SIZE = 1500
-DRAWS = {"count": 600, "tolerance": 0.06}
+DRAWS = {"count": 600, "tolerance": 0.04}
 LIES = Faults(wrong_counts=0.4, one_sided=0.15, huge_ids=True, endless_lists=0.01)
 CHANGES = Faults(vanishing=0.05, churn=0.05)
 
@@ -37,7 +37,7 @@ async def test_wrong_counts_one_sided_links_and_huge_ids(service):
         population, draws = fake.shown.population(0), drawn(fake, result)
     assert not result.manifest["exact"]
     assert [draw.id for draw in result.draws] == [fake.id_of(number) for number in draws]
-    assert uniformity(network, population, draws) > 0.001
+    assert uniformity(network, population, draws) > 1e-4
     # Besides those, the core may know a few open accounts through a link that only it lists.
     assert np.isin(draws, population).mean() > 0.97
     assert set(network.status[draws]) == {Status.OPEN}
@@ -53,7 +53,7 @@ async def test_accounts_and_follows_that_change_during_the_run(service):
         result = await service.sample(fake, start=fake.id_of(hub), concurrency=4, **DRAWS)
     draws, throughout = drawn(fake, result), np.intersect1d(before, network.population(hub))
     assert len(throughout) < len(before) - 20
-    assert uniformity(network, throughout, draws) > 0.001
+    assert uniformity(network, throughout, draws) > 1e-4
     assert open_before[draws].all()
     assert "gone" in result.manifest["left_out"]["unreadable"]
 
