@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--accounts", type=int, default=1000, help="the size of the mock")
     parser.add_argument("--count", type=int, default=100)
-    parser.add_argument("--limit", type=int, default=30, help="for each token and endpoint")
+    parser.add_argument("--limit", type=int, default=20, help="for each token and endpoint")
     parser.add_argument("--window", type=int, default=3, help="in seconds")
     arguments = parser.parse_args()
     print("| Workers and tokens | Requests | 429s | Seconds | Times sooner | Same sample |")

@@ -91,7 +91,8 @@ class Brake:
             self._next_try = self._now() + self._pause
 
     def note(self, outcome: Outcome) -> None:
-        if outcome.page is not None:
+        has_logged_in = outcome.status == 200 and outcome.problem is Problem.TRY_AGAIN
+        if outcome.page is not None or has_logged_in:
             self._faults = 0
             if self.obstacle:
                 self.obstacle, self._pause, self._next_try = None, FIRST_PAUSE, 0

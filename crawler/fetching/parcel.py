@@ -5,7 +5,7 @@ import numpy as np
 from crawler.accounts import Profile, Side
 from crawler.fetching.reads import ListRead
 from crawler.fetching.records import COUNT_TYPE, KEY_TYPE
-from crawler.supply import NO_LISTS, UNCOUNTED, Delivery, DroppedList, Lists
+from crawler.supply import UNCOUNTED, Delivery, DroppedList, Lists
 
 _UNCOUNTED_ENTRY = np.full(2, UNCOUNTED, COUNT_TYPE).tobytes()
 _SIDE_BYTES = [bytes([side]) for side in Side]
@@ -15,12 +15,12 @@ class Parcel:
     def __init__(self) -> None:
         self.profiles: dict[int, Profile] = {}
         self.lengths: dict[int, int] = {}
+        self.dropped: list[DroppedList] = []
         self.entry_count = 0
         self._keys: list[bytes] = []
         self._counts: list[bytes] = []
         self._sides: list[bytes] = []
         self._unreadable: dict[int, str] = {}
-        self._dropped: list[DroppedList] = []
 
     def __len__(self) -> int:
         return len(self.lengths) + len(self.profiles)
@@ -31,8 +31,6 @@ class Parcel:
             self._unreadable[account] = reason
         else:
             for side, read in zip(_SIDE_BYTES, (following, followers), strict=True):
-                if read.dropped:
-                    self._dropped.append(read.dropped)
                 for page in read.pages:
                     length = len(page.keys) // KEY_TYPE.itemsize
                     self._keys.append(page.keys)
@@ -43,8 +41,6 @@ class Parcel:
 
     def delivery(self, longest_list: int) -> Delivery:
         """A list that is too long to be read is left out of its account's count."""
-        if not self.lengths:
-            return Delivery(NO_LISTS, self.profiles)
         pairs = np.frombuffer(b"".join(self._counts), COUNT_TYPE)
         pairs = np.where(pairs > min(longest_list, 2**30), 0, pairs)
         lists = Lists(
@@ -54,6 +50,6 @@ class Parcel:
             sides=np.frombuffer(b"".join(self._sides), np.int8),
             counts=pairs[::2] + np.maximum(pairs[1::2], 0),
             unreadable=self._unreadable,
-            dropped=self._dropped,
+            dropped=self.dropped,
         )
         return Delivery(lists, self.profiles)

@@ -4,33 +4,44 @@ A reader yields the address of each record that it needs and is sent its body. I
 whether that came from the cache, so neither timing nor a warm store can change what it returns.
 """
 
-from collections.abc import Generator
-from typing import NamedTuple
+from collections.abc import Generator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from crawler.accounts import Profile, Side
-from crawler.fetching.records import (
-    PROFILE,
-    StoredPage,
-    decode_page,
-    decode_profile,
-    page_address,
-)
+from crawler.fetching import records
+from crawler.fetching.records import PROFILE, StoredPage
 from crawler.store.protocol import Address
 from crawler.supply import DroppedList, Paging
 
 ATTEMPTS = 4
 OVER_THE_CAP = "it is over the page cap"
 
+Result = TypeVar("Result")
+Steps = Generator[Address, bytes, Result]
+
 
 class ListRead(NamedTuple):
-    """A whole list, or why there is none."""
+    """A whole list, or why there is none.
 
-    pages: list[StoredPage]
+    Attributes:
+        pages: None of them, if the list is dropped.
+        unreadable: Why the account has no lists.
+        dropped: This list, or those of the giants in it, which a method may never ask for.
+    """
+
+    pages: Sequence[StoredPage] = ()
     unreadable: str | None = None
-    dropped: DroppedList | None = None
+    dropped: Sequence[DroppedList] = ()
 
 
-Steps = Generator[Address, bytes, ListRead]
+def over_the_cap(profile: Profile, longest_list: int) -> list[DroppedList]:
+    return [
+        DroppedList(profile.id, side, size, OVER_THE_CAP)
+        for side, size in ((Side.FOLLOWING, profile.following), (Side.FOLLOWERS, profile.followers))
+        if size and size > longest_list
+    ]
 
 
 class ListReader:
@@ -53,55 +64,50 @@ class ListReader:
         self._paging = paging
         self._max_pages = max_pages
 
-    def read(self) -> Steps:
-        if self._paging.counts_in_lists and (
-            verdict := self._judge((yield Address(self.account, PROFILE)))
-        ):
+    def read(self) -> Steps[ListRead]:
+        if self._paging.counts_in_lists and (verdict := (yield from self._judge())):
             return verdict
         for attempt in range(ATTEMPTS):
             self.cursor, pages, cursors = None, [], set()
             while True:
-                page = decode_page(
-                    (yield page_address(self.account, self.side, attempt, self.cursor))
-                )
+                address = records.page_address(self.account, self.side, attempt, self.cursor)
+                page = records.decode_page((yield address))
                 if page.unreadable:
-                    return ListRead([], page.unreadable)
+                    return ListRead(unreadable=page.unreadable)
                 if page.broken or page.cursor in cursors:
                     break
                 pages.append(page)
                 if not page.cursor:
-                    return ListRead(pages)
+                    return ListRead(pages, None, (yield from self._giants_in(pages)))
                 # A list of one page is no giant, so most accounts need no lookup.
-                if not self.profile and (
-                    verdict := self._judge((yield Address(self.account, PROFILE)))
-                ):
+                too_long = OVER_THE_CAP if len(pages) >= self._max_pages else None
+                if verdict := (yield from self._judge(too_long)):
                     return verdict
-                if len(pages) >= self._max_pages:
-                    return (yield from self._drop(OVER_THE_CAP))
-                self.cursor = page.cursor
+                self.cursor, self.pages_left = page.cursor, max(1, self.pages_left - len(pages))
                 cursors.add(page.cursor)
-                self.pages_left = max(1, self.pages_left - 1)
             if not pages:
                 break
-        return (yield from self._drop(page.broken or "its cursors keep looping"))
+        return (yield from self._judge(page.broken or "its cursors keep looping")) or ListRead()
 
-    def _judge(self, body: bytes) -> ListRead | None:
-        self.profile = profile = decode_profile(body)
+    def _judge(self, reason_to_drop: str | None = None) -> Steps[ListRead | None]:
+        """The end of the read, unless the profile lets it go on."""
+        if not self.profile:
+            self.profile = records.decode_profile((yield Address(self.account, PROFILE)))
+        profile = self.profile
         if profile.unreadable:
-            return ListRead([], profile.unreadable)
-        self.pages_left = max(1, -(-(self._count(profile) or 0) // self._paging.page_size))
-        return self._dropped(profile, OVER_THE_CAP) if self.pages_left > self._max_pages else None
+            return ListRead(unreadable=profile.unreadable)
+        size = profile.following if self.side is Side.FOLLOWING else profile.followers
+        self.pages_left = max(1, -(-(size or 0) // self._paging.page_size))
+        if reason := OVER_THE_CAP if self.pages_left > self._max_pages else reason_to_drop:
+            return ListRead(dropped=[DroppedList(profile.id, self.side, size, reason)])
+        return None
 
-    def _drop(self, reason: str) -> Steps:
-        profile = self.profile or decode_profile((yield Address(self.account, PROFILE)))
-        return (
-            ListRead([], profile.unreadable)
-            if profile.unreadable
-            else self._dropped(profile, reason)
-        )
-
-    def _dropped(self, profile: Profile, reason: str) -> ListRead:
-        return ListRead([], None, DroppedList(profile.id, self.side, self._count(profile), reason))
-
-    def _count(self, profile: Profile) -> int | None:
-        return profile.following if self.side is Side.FOLLOWING else profile.followers
+    def _giants_in(self, pages: list[StoredPage]) -> Steps[list[DroppedList]]:
+        longest_list, dropped = self._max_pages * self._paging.page_size, []
+        for page in pages:
+            counts = np.frombuffer(page.counts, records.COUNT_TYPE)
+            for place in (counts > longest_list).nonzero()[0].tolist():
+                giant = int(np.frombuffer(page.keys, records.KEY_TYPE)[place // 2])
+                profile = records.decode_profile((yield Address(giant, PROFILE)))
+                dropped += over_the_cap(profile, longest_list)
+        return dropped

@@ -46,7 +46,6 @@ class ApiSource:
         cache_only: bool,
     ) -> None:
         self.paging = site.service.paging
-        self._longest_list = run.max_pages * self.paging.page_size
         self._store = store
         self._scheduler = scheduler
         self._cache_only = cache_only
@@ -118,7 +117,7 @@ class ApiSource:
             self._is_awaited = False
         parcel, wants.parcel = wants.parcel, Parcel()
         self._share.news.set()
-        return parcel.delivery(self._longest_list)
+        return parcel.delivery(wants.longest_list)
 
     def statistics(self) -> Statistics:
         budget, cache, share = self._budget, self._cache, self._share

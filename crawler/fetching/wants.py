@@ -2,15 +2,16 @@
 
 import heapq
 from collections import Counter, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from crawler.accounts import Side
 from crawler.fetching.fetch import Fetch
 from crawler.fetching.parcel import Parcel
-from crawler.fetching.reads import ListRead, ListReader, Steps
+from crawler.fetching.reads import ListRead, ListReader, Steps, over_the_cap
 from crawler.fetching.records import KEY_TYPE, PROFILE, START, decode_profile
 from crawler.store.protocol import Address
-from crawler.supply import Need, Paging
+from crawler.supply import DroppedList, Need, Paging
 
 # An open read takes about 3 kB. The rest wait as bare keys.
 _MOST_OPEN = 2048
@@ -37,7 +38,7 @@ class Half:
 
     read: Read
     reader: ListReader
-    steps: Steps
+    steps: Steps[ListRead]
     fetch: Fetch | None = None
     result: ListRead | None = None
 
@@ -49,6 +50,7 @@ class Wants:
         parcel: What is ready.
         unsought: Addresses that have not yet been looked for.
         waiting: By address, the lists that wait for it.
+        longest_list: The most entries that the page cap allows.
         risen: Reads whose priority has risen.
         bystanders: A few accounts that it has met, for control requests.
         starts: The records of the start accounts, or None until they arrive.
@@ -61,6 +63,8 @@ class Wants:
         self.risen: list[Read] = []
         self.starts: dict[Address, bytes | None] = {}
         self.bystanders: deque[int] = deque(maxlen=32)
+        self.longest_list = max_pages * paging.page_size
+        self._reported: set[DroppedList] = set()
         self._paging = paging
         self._max_pages = max_pages
         self._open: dict[int, Read] = {}
@@ -102,7 +106,8 @@ class Wants:
             self.starts[address] = body
         elif address.part == PROFILE and address.account in self._profiles:
             self._profiles.remove(address.account)
-            self.parcel.profiles[address.account] = decode_profile(body)
+            self.parcel.profiles[address.account] = profile = decode_profile(body)
+            self._report(over_the_cap(profile, self.longest_list))
         for half in self.waiting.pop(address, ()):
             half.fetch = None
             try:
@@ -116,6 +121,12 @@ class Wants:
             self.unsought.append(address)
         return self.waiting[address]
 
+    def _report(self, lists: Iterable[DroppedList]) -> None:
+        for dropped in lists:
+            if dropped not in self._reported:
+                self._reported.add(dropped)
+                self.parcel.dropped.append(dropped)
+
     def _finish(self, half: Half, result: ListRead) -> None:
         read, half.result, half.reader.pages_left = half.read, result, 0
         following, followers = read.halves
@@ -124,6 +135,8 @@ class Wants:
         if following.result and followers.result:
             del self._open[read.account]
             self.parcel.add(read.account, following.result, followers.result)
+            if not (following.result.unreadable or followers.result.unreadable):
+                self._report([*following.result.dropped, *followers.result.dropped])
             read.halves = []  # Or the cycle would keep its pages until the next collection.
         else:
             self.risen.append(read)

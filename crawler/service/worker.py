@@ -12,13 +12,13 @@ import structlog
 from docket import CurrentExecution, Execution, Worker
 
 from crawler.errors import PastwalkError
-from crawler.fetching.calls import Call
+from crawler.fetching.calls import Call, Outcome
 from crawler.fetching.http import HttpSender
 from crawler.fetching.pacing import Pacer
 from crawler.fetching.retries import refusal
 from crawler.fetching.run import Patience
 from crawler.fetching.site import Site
-from crawler.fetching.workers import HEARTBEAT, docket_of, roll_prefix, send
+from crawler.fetching.workers import HEARTBEAT, answer, docket_of, roll_prefix, send
 from crawler.service.tasks import race
 from crawler.store import opened_store
 
@@ -42,19 +42,32 @@ class Errands:
         self._pacer = Pacer(site.access.max_rate) if site.access.max_rate else None
         self._has_answers = False
 
-    async def send(self, call: bytes, execution: Execution = CurrentExecution()) -> bytes | None:  # noqa: B008
-        if execution.redelivered:
-            # Its first worker may have sent it. Only the daemon can count a second request.
-            return None
+    async def send(
+        self,
+        call: bytes,
+        inbox: str,
+        number: int,
+        execution: Execution = CurrentExecution(),  # noqa: B008
+    ) -> None:
+        outcome = None
+        try:
+            # A dead worker may have sent it already. Only the daemon can count a second request.
+            if not execution.redelivered:
+                outcome = await self._send(msgspec.msgpack.decode(call, type=Call))
+        except Exception:  # noqa: BLE001
+            structlog.get_logger().exception("call_failed")
+        await answer(execution.docket, inbox, number, outcome)
+
+    async def _send(self, call: Call) -> Outcome:
         if self._pacer:
             await self._pacer.wait()
-        outcome = await self._sender.send(msgspec.msgpack.decode(call, type=Call))
+        outcome = await self._sender.send(call)
         self.requests += outcome.sent
         self._has_answers |= outcome.page is not None
         if error := refusal(outcome, self._host, mid_run=self._has_answers):
             self.refusal = error
             self.stopping.set()
-        return msgspec.msgpack.encode(outcome)
+        return outcome
 
 
 async def run_worker(site: Site, store_url: str) -> None:

@@ -124,6 +124,17 @@ async def test_a_giant_keeps_its_account_and_loses_its_list(api):
     assert fake.requests["followers"] == len(found.lists) - (api is FakeX)
 
 
+async def test_a_giant_is_reported_even_if_nobody_reads_it(api):
+    async with api(star(3), faults=Faults(giant=30_000_000)) as fake, source_of(fake) as source:
+        await source.resolve(["2"])
+        found = await Crawl(source).these([key(fake, 1)])
+        assert len(found.dropped) == (api is FakeX)
+        await found.these(profiles=[key(fake, 0)])
+    assert [dropped[:3] for dropped in found.dropped] == [
+        (fake.id_of(0), Side.FOLLOWERS, 30_000_003)
+    ]
+
+
 async def test_pages_past_the_cap_drop_a_list_whose_count_is_too_low(api):
     async with api(star(20), SHORT_PAGES) as fake:
         found = await crawl(fake, run=Run("run", 0, max_pages=4))
