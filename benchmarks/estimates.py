@@ -4,9 +4,11 @@
 
 Each seed starts from a random account of the largest component. The walk is one unthinned chain
 from the same start that spends the whole budget, pays nothing to revisit an account, and drops its
-first twentieth. `--budgets draws` checks the intervals that `sample` gives for 1,000 exact draws,
-and `mh`, `rw` or `nbrw` those for a walk with its defaults.
-The normal interval is that of `accounts` for tours, and of `followers_mean` for draws.
+first twentieth. It is run at least 400 times.
+
+`--budgets draws` checks the intervals that `sample` gives for 1,000 exact draws, and `mh`, `rw` or
+`nbrw` those for a walk with its defaults. The normal interval is that of `accounts` for tours, and
+of `followers_mean` for draws.
 """
 
 import argparse
@@ -158,7 +160,7 @@ def measure_tours(subject: Subject, budget: int, seeds: int) -> tuple[str, list[
     ratios = [
         np.mean([(r.figures[name].value - truth[name]) ** 2 for r in ours if name in r.figures])
         / error
-        for name, error in walk_errors(subject, starts, budget).items()
+        for name, error in walk_errors(subject, np.resize(starts, max(seeds, 400)), budget).items()
         if name in covered
     ]
     error = f"{geometric_mean(ratios):.2f} | {max(ratios):.2f}" if ratios else None

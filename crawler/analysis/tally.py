@@ -81,8 +81,8 @@ class Tally:
             down, up = down + allowance, up + allowance
         low = max(mean - down, 0.0 if least >= 0 else -np.inf)
         high = min(mean + up, 1.0 if is_share else np.inf)
-        noise = (float((sizes**2).sum()) / size**2 + one**2) * self._correlation(residuals)
-        return Interval(mean, low, high), 1 / noise if noise else np.inf
+        noise = max(float((sizes**2).sum()) / size**2, one**2) * self._correlation(residuals)
+        return Interval(mean, low, high), round(1 / noise, 6) if noise else np.inf
 
     def _sum(self, values: Floats | Mask) -> tuple[float, Floats]:
         by_unit = np.bincount(self.unit, self.weight * values[self.member], len(self.stratum))

@@ -24,6 +24,7 @@ from crawler.sampling.view import View
 
 # Shares of the budget.
 _FIRST_CORE = 0.25
+_FIRST_CORE_OF_MANY = 0.12
 _MOST_CORE = 0.5
 _MARGIN = 0.04
 # Without counts in lists: the lookups that sample the known accounts, and those that the engine
@@ -86,7 +87,9 @@ class Plan:
     def run(self, starts: Ints) -> Steps[tuple[list[Profile], Tally, dict[str, Any]]]:
         core = self.core
         yield from core.absorb(starts)
-        yield from self._grow(_FIRST_CORE * self.budget, outside=0)
+        # A large budget can afford a pilot that says how far the core is worth growing.
+        first = max(_FIRST_CORE * min(self.budget, 1000), _FIRST_CORE_OF_MANY * self.budget)
+        yield from self._grow(first, outside=0)
         left = max(0, round(self.left + self._reserve)) if len(core.frontier()) else 0
         yield Forecast(left * core.size // core.requests, left)
         if self.left >= 20:
@@ -119,7 +122,7 @@ class Plan:
                 # The weights assume that tours get most of what is left after the pilot's turn.
                 most = self.left / (2 if self.totals.waves == 1 else 8)
                 allowance = min(_MOST_CORE * self.budget - self._grown, most)
-                yield from self._grow(allowance, self.totals.accounts() - core.known)
+                yield from self._grow(allowance, self.totals.cautious_size() - core.known)
 
     def _next_wave(self, experience: _Experience) -> tuple[int, float]:
         """Its launches, and its share of the weight that no wave has yet."""

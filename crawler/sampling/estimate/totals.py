@@ -44,10 +44,11 @@ class Totals:
         self.launches += wave.launches
         self.waves += 1
 
-    def accounts(self) -> float:
-        """The size of the population, by the waves so far."""
+    def cautious_size(self) -> float:
+        """The size of the population by the waves so far, without their one luckiest launch."""
         known, weights = np.array(self._known).T
-        toured = sum(terms.weight.sum() for terms in self._terms)
+        launch, _, weight = map(np.concatenate, zip(*self._terms, strict=True))
+        toured = weight.sum() - np.bincount(launch, weight).max(initial=0)
         return float(((known * weights).sum() + toured) / weights.sum())
 
     def close(self, lookups: int, numbers: Streams) -> Steps[tuple[list[Profile], Tally]]:
