@@ -104,16 +104,14 @@ class Sampler:
         wanted = max(size, ceil(_FEWEST_DRAWS / tolerance))
         later = self.goal.count - self.ledger.published - size
         while core.size < core.known:
-            while self._suffices(self._window[1:], wanted):
-                del self._window[0]
             missing: float = wanted - draws_in(self._window)
             if missing <= 0:
-                bias = self.ledger.bias(self._window, core.size)
+                rounds, bias = self.ledger.best_of(self._window, wanted, tolerance, core.size)
                 if bias <= tolerance and not self._flights:
-                    if profiles := (yield from self._publish(size)):
+                    if profiles := (yield from self._publish(rounds, size)):
                         return profiles
                     continue
-                # About this many draws must be replaced by better ones.
+                # About this many better draws would make up for it.
                 missing = wanted * (1 - tolerance / bias)
             missing -= sum(each.plan.draws for each in self._flights if not each.is_pilot)
             if not self._flights or (len(self._flights) < _ROUNDS_IN_FLIGHT and missing > 0):
@@ -121,10 +119,6 @@ class Sampler:
             else:
                 yield from self._end_round()
         return None
-
-    def _suffices(self, rounds: list[Finished], wanted: int) -> bool:
-        evidence = evidence_needed(self.goal.tolerance)
-        return draws_in(rounds) >= wanted and self.ledger.evidence(rounds) >= evidence
 
     def _begin_round(self, wanted: int, missing: float, later: int) -> Steps[None]:
         core, ledger, tolerance = self.core, self.ledger, self.goal.tolerance
@@ -166,17 +160,16 @@ class Sampler:
         ledger.steps += done.tries * done.chain.horizon
         ledger.moves += done.moves
 
-    def _publish(self, size: int) -> Steps[list[Profile] | None]:
+    def _publish(self, rounds: list[Finished], size: int) -> Steps[list[Profile] | None]:
         """None if some draws turn out to be unreadable: the window may then be too small."""
-        window = self._window
-        drawn = np.concatenate([each.drawn for each in window])
+        drawn = np.concatenate([each.drawn for each in rounds])
         profiles, rejected = yield from pick_from_draws(
             self.core, drawn, size, self._batch_stream()
         )
         if len(rejected):
-            self._window = [Finished(n, drawn[~np.isin(drawn, rejected)]) for n, drawn in window]
+            self._window = [Finished(n, drawn[~np.isin(drawn, rejected)]) for n, drawn in rounds]
             return None
-        self.ledger.keep(window, size, self.core.size)
+        self.ledger.keep(rounds, size, self.core.size)
         self._window = []
         return profiles
 

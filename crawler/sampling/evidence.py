@@ -23,8 +23,8 @@ HORIZONS = np.unique((TICKS * np.cumprod(np.full(260, 1.06))).astype(np.int64))
 
 # Standard errors added to every estimate of the draws missed.
 _MARGIN = 0.5
-# A group behind one link shows only if a trip happens to enter it, so a claim of bias b must rest on
-# this much evidence over b ** 1.5. It is sized for groups of 0.1% of the accounts, from 25 to 100.
+# A group behind one link shows only if a trip happens to enter it, so a claim of bias b must rest
+# on this much evidence over b ** 1.5. It is sized for groups of 0.1% of the accounts, 25 to 100.
 _EVIDENCE = 15 * TICKS
 _HIDDEN_SHARE, _HIDDEN_SIZES = 0.001, (25, 100)
 # Below this flow scale, the link to such a group carries less than its width.
@@ -106,11 +106,10 @@ class Outlook:
         biases: Floats = self.shares_beyond + self._margins
         return biases
 
-    def horizon_for(self, bias: float, shortest: float) -> int:
+    def horizon_for(self, bias: float) -> int:
         shares = np.pad(self.shares_beyond, _BLUR, "edge")
         blurred = (shares[: -2 * _BLUR] + self.shares_beyond + shares[2 * _BLUR :]) / 3
-        too_short = (blurred + self._margins > bias) | (shortest > HORIZONS)
-        return int(np.count_nonzero(too_short[:-1]))
+        return int(np.count_nonzero((blurred + self._margins)[:-1] > bias))
 
 
 def evidence_per_tick(flow_scale: float, population: float) -> float:

@@ -53,6 +53,21 @@ class Ledger(msgspec.Struct):
         ]
         return bias_of(counted, Outlook(self.tallies, core_size))
 
+    def best_of(
+        self, rounds: list[Finished], draws: int, tolerance: float, core_size: int
+    ) -> tuple[list[Finished], float]:
+        """The latest rounds that hold so many draws, and their bias.
+
+        It is as many rounds as stay within the tolerance, or failing that, those nearest to it.
+        """
+        outlook = Outlook(self.tallies, core_size)
+        choices = [rounds[first:] for first in range(len(rounds))]
+        biases = [
+            bias_of(self._counted(each), outlook) for each in choices if draws_in(each) >= draws
+        ]
+        first = int(np.argmin(np.maximum(biases, tolerance)))
+        return choices[first], biases[first]
+
     def keep(self, rounds: list[Finished], draws: int, core_size: int) -> None:
         """Note that these rounds gave a batch of so many draws."""
         self.inexact_bias = self.bias(rounds, core_size)

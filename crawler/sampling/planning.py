@@ -24,6 +24,8 @@ _GROWTH = 0.4
 _ROUND_SHARE = 0.04
 _FEWEST_LAUNCHES = 30
 _MOST_LAUNCHES = 20_000
+# In places of HORIZONS. One long trip should not set the price before more have been seen.
+_STEEPEST_RISE = 7
 _FIRST_HORIZON = 4 * TICKS
 
 
@@ -70,7 +72,9 @@ def plan_round(core: Core, tallies: Sequence[Tally], tolerance: float, evidence:
         flow_scale, cost = _HEADROOM * outlook.demand, outlook.requests_per_launch
         population = max(outlook.population, core.known)
         shortest = evidence / evidence_per_tick(flow_scale, population)
-        horizon = outlook.horizon_for(_AIM * tolerance, shortest)
+        steady = tallies[-1].horizon + _STEEPEST_RISE
+        horizon = min(outlook.horizon_for(_AIM * tolerance), steady)
+        horizon = max(horizon, int(HORIZONS[:-1].searchsorted(shortest)))
     else:
         horizon = int(HORIZONS.searchsorted(_FIRST_HORIZON))
         flow_scale, cost, population = 1.0, core.requests / core.size, core.known

@@ -34,7 +34,7 @@ class Trips:
         self._account = self.launchers.copy()
         self._awaited = self._account.copy()
         self._launched = np.zeros(len(ages), bool)
-        self._aim = Aim(*(np.zeros(len(ages), kind) for kind in (np.int64, float, bool)))  # type: ignore[arg-type]
+        self._aim = Aim(self.lengths.copy(), np.zeros(len(ages)), self._launched.copy())
         self._needed = [self.launchers]
 
     @property

@@ -90,6 +90,7 @@ class View:
         return back - 2
 
     def receive(self, delivery: Delivery) -> None:
+        self.dropped += delivery.lists.dropped
         if len(delivery.lists.accounts):
             self._add_lists(delivery.lists)
         if delivery.profiles:
@@ -140,4 +141,3 @@ class View:
         self.slot_count = added.stop
         self.accounts_read += len(accounts)
         self.unreadable |= lists.unreadable
-        self.dropped += lists.dropped
