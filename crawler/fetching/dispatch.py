@@ -1,7 +1,7 @@
 """The queues of one client, and a lane to each of them for every channel."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from crawler.fetching.fetch import Fetch, Share
@@ -47,7 +47,7 @@ class Dispatch:
 
     @property
     def in_outage(self) -> bool:
-        return any(lane.brake.obstacle == "outage" and lane.queue.size for lane in self._lanes)
+        return any(lane.brake.obstacle == "outage" for lane in self._open_lanes())
 
     def wake_lanes(self) -> None:
         for queue in self.queues.values():
@@ -73,10 +73,8 @@ class Dispatch:
     def rates(self) -> dict[str, float]:
         rates: defaultdict[str, float] = defaultdict(float)
         for lane in self._open_lanes():
-            # Buckets that are in use together share a pacer.
-            sharing = Counter(o.pacer for o in self._open_lanes() if o.tickets.total > 1)
             window, pacer = lane.tickets.window, lane.pacer
-            limits = [pacer.rate / max(1, sharing[pacer])] if pacer else []
+            limits = [pacer.rate] if pacer else []
             limits += [window.limit / window.length] if window.length > 0 else []
             if limits:
                 rates[lane.queue.bucket] += min(limits)

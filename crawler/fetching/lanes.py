@@ -79,6 +79,8 @@ class Lane:
                 if pacer := self.pacer:
                     await pacer.wait()
                     room = 1
+                    if not tickets.available:  # They lapse during a long wait.
+                        await tickets.claim(1)
                 self._fill(room, start)
 
     def _fill(self, room: int, start: Callable[[Fetch, "Lane"], None]) -> None:

@@ -7,6 +7,7 @@ from crawler.fetching.reads import ListRead
 from crawler.fetching.records import COUNT_TYPE, KEY_TYPE
 from crawler.supply import UNCOUNTED, Delivery, DroppedList, Lists
 
+_MOST_ENTRIES = 500_000
 _UNCOUNTED_ENTRY = np.full(2, UNCOUNTED, COUNT_TYPE).tobytes()
 _SIDE_BYTES = [bytes([side]) for side in Side]
 
@@ -16,7 +17,7 @@ class Parcel:
         self.profiles: dict[int, Profile] = {}
         self.lengths: dict[int, int] = {}
         self.dropped: list[DroppedList] = []
-        self.entry_count = 0
+        self._entry_count = 0
         self._keys: list[bytes] = []
         self._counts: list[bytes] = []
         self._sides: list[bytes] = []
@@ -25,8 +26,12 @@ class Parcel:
     def __len__(self) -> int:
         return len(self.lengths) + len(self.profiles)
 
+    @property
+    def is_full(self) -> bool:
+        return self._entry_count >= _MOST_ENTRIES
+
     def add(self, account: int, following: ListRead, followers: ListRead) -> None:
-        before = self.entry_count
+        before = self._entry_count
         if reason := following.unreadable or followers.unreadable:
             self._unreadable[account] = reason
         else:
@@ -36,8 +41,8 @@ class Parcel:
                     self._keys.append(page.keys)
                     self._counts.append(page.counts or _UNCOUNTED_ENTRY * length)
                     self._sides.append(side * length)
-                    self.entry_count += length
-        self.lengths[account] = self.entry_count - before
+                    self._entry_count += length
+        self.lengths[account] = self._entry_count - before
 
     def delivery(self, longest_list: int) -> Delivery:
         """A list that is too long to be read is left out of its account's count."""

@@ -24,13 +24,11 @@ class Tickets:
 
     Attributes:
         window: As last seen in the store.
-        total: How many requests it has let go.
         undeclared: Whether the server answers without naming a limit. No ticket is needed then.
     """
 
     def __init__(self, store: Store, name: str, clock: Clock, server_clock: ServerClock) -> None:
         self.window = Window()
-        self.total = 0
         self.undeclared = False
         self._store = store
         self._name = name
@@ -61,7 +59,6 @@ class Tickets:
     def take(self) -> None:
         self._tickets = max(0, self._tickets - 1)
         self._in_flight += 1
-        self.total += 1
         self._used.set()
 
     def settle(self, outcome: Outcome) -> None:

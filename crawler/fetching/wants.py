@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from crawler.accounts import Side
+from crawler.accounts import Profile, Side
 from crawler.fetching.fetch import Fetch
 from crawler.fetching.parcel import Parcel
 from crawler.fetching.reads import ListRead, ListReader, Steps, over_the_cap
@@ -53,7 +53,7 @@ class Wants:
         longest_list: The most entries that the page cap allows.
         risen: Reads whose priority has risen.
         bystanders: A few accounts that it has met, for control requests.
-        starts: The records of the start accounts, or None until they arrive.
+        starts: The start accounts that have arrived.
     """
 
     def __init__(self, paging: Paging, max_pages: int) -> None:
@@ -61,7 +61,7 @@ class Wants:
         self.unsought: list[Address] = []
         self.waiting: dict[Address, list[Half]] = {}
         self.risen: list[Read] = []
-        self.starts: dict[Address, bytes | None] = {}
+        self.starts: dict[Address, Profile] = {}
         self.bystanders: deque[int] = deque(maxlen=32)
         self.longest_list = max_pages * paging.page_size
         self._reported: set[DroppedList] = set()
@@ -91,7 +91,7 @@ class Wants:
                 self._await(Address(account, PROFILE))
 
     def open_reads(self) -> None:
-        if not self.can_open:
+        if self.parcel.is_full or not self.can_open:
             return
         room, backlog = _MOST_OPEN - len(self._open), self._backlog
         for account in heapq.nlargest(room, backlog, key=backlog.__getitem__):
@@ -103,7 +103,7 @@ class Wants:
 
     def receive(self, address: Address, body: bytes) -> None:
         if address.part == START:
-            self.starts[address] = body
+            self.starts[address] = decode_profile(body)
         elif address.part == PROFILE and address.account in self._profiles:
             self._profiles.remove(address.account)
             self.parcel.profiles[address.account] = profile = decode_profile(body)

@@ -12,9 +12,9 @@ from adapters.x.fake import FakeX
 from crawler.accounts import Side
 from crawler.errors import BadInput, BudgetSpent, PastwalkError
 from crawler.fetching.client import Client
-from crawler.fetching.http import MAX_REPLY_BYTES
 from crawler.fetching.run import Patience, Run
 from crawler.fetching.site import Site
+from crawler.fetching.wire import MAX_REPLY_BYTES
 from crawler.settings import Access
 from crawler.store import opened_store
 from crawler.store.memory import MemoryStore

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -151,6 +152,14 @@ async def test_max_rate_paces_all_buckets_together():
     async with FakeX(star(10)) as fake:
         await crawl(fake, max_rate=60)
     assert fake.log[-1].time - fake.log[0].time > 15 / 60
+
+
+@virtual_time
+async def test_a_rate_of_one_request_in_ten_seconds(monkeypatch):
+    monkeypatch.setattr("asyncio_throttle.throttler.time", SimpleNamespace(monotonic=now))
+    async with FakeX(star(3), clock=now) as fake:
+        await asyncio.wait_for(crawl(fake, max_rate=0.1), 200)
+    assert np.diff([call.time for call in fake.log]) == pytest.approx(10, abs=0.5)
 
 
 async def test_a_host_that_declares_no_limit_gets_the_polite_rate():

@@ -196,8 +196,8 @@ async def test_a_cancelled_supply_loses_nothing():
 
 async def test_more_accounts_than_can_be_open_at_once(monkeypatch):
     monkeypatch.setattr("crawler.fetching.wants._MOST_OPEN", 4)
-    monkeypatch.setattr("crawler.fetching.source._LARGEST_PARCEL", 5)
-    monkeypatch.setattr("crawler.fetching.source._LARGEST_ROUND", 3)
+    monkeypatch.setattr("crawler.fetching.parcel._MOST_ENTRIES", 5)
+    monkeypatch.setattr("crawler.fetching.rounds._LARGEST_ROUND", 3)
     store = MemoryStore()
     async with FakeX(small_network(), SHORT_PAGES) as fake:
         for _cold_then_warm in range(2):
