@@ -7,7 +7,7 @@ from crawler.accounts import Profile, key_of
 from crawler.errors import PastwalkError
 from crawler.fetching import records
 from crawler.fetching.adapter import Page
-from crawler.fetching.records import ID, PROFILE
+from crawler.fetching.records import PROFILE
 from crawler.fetching.run import Clock
 from crawler.store.protocol import Address, Record, Store
 
@@ -48,7 +48,7 @@ class Cache:
     async def ids(self, accounts: Sequence[int]) -> dict[int, str]:
         """From records of any age. A forgotten account's is empty."""
         ids: dict[int, str] = {}
-        for part in (ID, PROFILE):
+        for part in records.NAMING_PARTS:
             if missing := [Address(key, part) for key in accounts if key not in ids]:
                 found = await self._store.get(self._scope, missing, 0)
                 for (key, _), record in zip(missing, found, strict=True):

@@ -54,7 +54,9 @@ decode_page = msgspec.msgpack.Decoder(StoredPage).decode
 decode_profile = msgspec.msgpack.Decoder(Profile).decode
 
 # What stands in for an account's id once `pastwalk cache` has forgotten it.
-FORGOTTEN = ID, encode(Profile("", unreadable="gone"))
+FORGOTTEN = "forgotten", encode(Profile("", unreadable="gone"))
+# In the order in which they are believed.
+NAMING_PARTS = ID, PROFILE, FORGOTTEN[0]
 
 
 def page_address(account: int, side: Side, attempt: int, cursor: str | None) -> Address:
@@ -96,7 +98,7 @@ def naming_record(entry: Profile) -> tuple[str, bytes]:
 
 def names_account(part: str) -> bool:
     """Whether the record gives its account's id. Keep one for as long as a page lists it."""
-    return part in {ID, PROFILE}
+    return part in NAMING_PARTS
 
 
 def profile_in(part: str, body: bytes) -> Profile | None:

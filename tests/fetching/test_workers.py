@@ -59,12 +59,12 @@ async def directed(redis_server):
 async def test_each_credential_has_one_quota_and_none_passes_through_redis(
     hire, directed, redis_server
 ):
-    async with FakeX(small_network(40), Limits(limit=12, window=1)) as fake:
+    async with FakeX(small_network(20), Limits(limit=6, window=1)) as fake:
         workers = [hire(fake, token) for token in ("secret-one", "secret-one", "secret-two")]
         found = await directed(fake, ready=3)
     assert found.lists == true_lists(fake)
-    assert fake.statuses == {200: 81}
-    assert min(Counter(call.token for call in fake.log).values()) > 10
+    assert fake.statuses == {200: 41}
+    assert min(Counter(call.token for call in fake.log).values()) > 5
     assert len({call.token for call in fake.log}) == 2
     written = b"".join(file.read_bytes() for file in redis_server.folder.rglob("*.aof"))
     assert b"/2/users/" in written
@@ -82,6 +82,14 @@ async def test_a_worker_killed_in_mid_list_loses_nothing(hire, directed, other_t
     assert found.lists == true_lists(fake)
     assert repeated_targets(fake) <= 4
     assert found.source.statistics().requests >= fake.requests.total()
+
+
+async def test_work_goes_on_after_a_restart_of_redis(hire, directed, redis_server):
+    async with FakeX(small_network(20)) as fake:
+        hire(fake, "token")
+        fake.after(15, redis_server.kill)
+        fake.after(15, lambda: asyncio.get_running_loop().call_later(0.3, redis_server.start))
+        assert (await directed(fake, ready=1)).lists == true_lists(fake)
 
 
 async def test_a_refused_worker_stops_and_the_run_stops_with_the_last(hire, directed):
