@@ -59,7 +59,6 @@ class Facts(msgspec.Struct):
     effective_size: float | None = None
     converged: bool | None = None
     tours: int | None = msgspec.field(default=None, name="launches")
-    core: int | None = None
 
 
 class Dates(msgspec.Struct):

@@ -11,7 +11,7 @@ from crawler.sampling.events import Progress, Steps, read
 from crawler.sampling.options import WalkOptions
 from crawler.sampling.walkers import Chains
 
-_PILOT_LENGTHS = [2**power for power in range(7, 16)]
+_PILOT_LENGTHS = [2**power for power in range(9, 16)]
 _FEWEST_MOVES = 10
 _LEAST_THINNING = 11
 
@@ -35,7 +35,7 @@ def burn_in(chains: Chains, starts: Ints, options: WalkOptions) -> Steps[tuple[i
 
 
 def _pilot(chains: Chains, starts: Ints) -> Steps[float]:
-    """Walk until the chains have forgotten their degree and their start several times over.
+    """Walk until the chains have forgotten their degree, start and community several times over.
 
     Return the autocorrelation time, from the last half of the walk.
     """
@@ -49,8 +49,10 @@ def _pilot(chains: Chains, starts: Ints) -> Steps[float]:
             pieces.append(np.array(piece))
             yield Progress("pilot")
         paths = np.hstack(pieces)
-        # The last shows how long a chain sits on one account, which the others may miss.
-        watched = np.log1p(view.degree[paths]), np.isin(paths, near), view.keys[paths] % 1000
+        # Keys are random marks. Accounts of one community often share their lowest-keyed neighbour.
+        lowest = np.where(view.degree[paths], view.neighbour[view.first_slot[paths]], paths)
+        marks = view.keys[np.array([paths, lowest])]
+        watched = np.log1p(view.degree[paths]), np.isin(paths, near), *(marks % 1000)
         correlation = max(autocorrelation_time(series.astype(float)) for series in watched)
         moves = np.count_nonzero(np.diff(paths)) / len(chains)
         if moves >= _FEWEST_MOVES and paths.shape[1] >= max(5, 50 / len(chains)) * correlation:

@@ -29,20 +29,29 @@ def run(source, budget, seed=1, **survey):
     return run_offline(steps, view, source.deliver)
 
 
-@pytest.mark.parametrize("counts_in_lists", [True, False])
-@pytest.mark.parametrize("seed", range(1, 7))
-def test_tours_count_each_account_of_a_messy_network_once(seed, counts_in_lists):
+def worst_weight(seed, checks=0.6, **delivery):
+    """How far from 1, or from 0 outside the population, one wave weighs any account."""
     network = MessyNetwork.random(seed, 14, density=2.2, mess=0.25)
-    source = MessySource(network, counts_in_lists=counts_in_lists)
+    source = MessySource(network, **delivery)
     view = View(source.paging)
     core, accounts = Core(view), view.accounts(source.keys)
     run_offline(core.absorb(accounts[:1]), view, source.deliver)
-    wave = Wave(core, Census(view), stream(seed, "test"), checks=0.6)
+    wave = Wave(core, Census(view), stream(seed, "test"), checks)
     run_offline(wave.run(30_000), view, source.deliver)
     _, account, weight = wave.terms()
     weights = np.bincount(account, weight, 14)[accounts] + (core.places(accounts) >= 0)
     readable, population = sorted(set(range(14)) - network.unreadable), network.population([0])
-    assert weights[readable] == pytest.approx([int(x in population) for x in readable], abs=0.07)
+    return max(abs(weights[x] - (x in population)) for x in readable)
+
+
+@pytest.mark.parametrize("counts_in_lists", [True, False])
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_tours_count_each_account_of_a_messy_network_once(seed, counts_in_lists):
+    assert worst_weight(seed, counts_in_lists=counts_in_lists) < 0.07
+
+
+def test_tours_that_trusted_links_to_known_accounts_would_fail_that():
+    assert max(worst_weight(seed, checks=1e-12) for seed in range(1, 7)) > 0.2
 
 
 def test_systematic_choice_keeps_each_expectation_and_the_total():

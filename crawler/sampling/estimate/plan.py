@@ -101,7 +101,8 @@ class Plan:
             "waves": self.totals.waves,
             "launches": self.totals.launches,
             "finds": self.totals.finds,
-            "core": core.size,
+            "core_accounts": core.size,
+            "known_accounts": core.known,
         }
         return profiles, tally, facts
 
