@@ -11,6 +11,7 @@ from crawler.errors import BadInput
 from crawler.fetching.records import FORGOTTEN, profile_in
 from crawler.jobs.result import Result, load_batches
 from crawler.jobs.runs import Run, list_runs, runs_using
+from crawler.jobs.upkeep_sweep import lost_view
 from crawler.store.protocol import Address, Record, Store
 
 
@@ -44,6 +45,7 @@ async def forget(store: Store, account: str) -> Forgotten:
         if account_id in {start.id for start in run.starts} | {each[0] for each in run.dropped}
     ]
     unrepeatable = await runs_using(store, key_of(account_id))
+    await store.write_documents({lost_view(run): b"1" for run in unrepeatable if run.finished})
     left_to_do = await store.compact(erase=True)
     return Forgotten(account_id, records, unrepeatable, drew_it, name_it, left_to_do)
 

@@ -60,7 +60,7 @@ class Sweep:
                 continue
             if not run.finished:
                 insort(self._pins, run.since)
-            elif run.since < self._cutoff and not await self._store.document(_mark(run)):
+            elif run.since < self._cutoff and not await self._store.document(lost_view(run)):
                 known = b"".join(seen.known for seen in await load_sightings(self._store, run))
                 self._finished[run.name] = run, state, np.unique(np.frombuffer(known, "<i8"))
 
@@ -86,7 +86,7 @@ class Sweep:
             if _among(accounts[(dates >= run.since) & (dates <= run.updated_at)], known).any():
                 del self._finished[run.name]
                 unchanged = {state_document(run.name): state}
-                if not await self._store.write_documents({_mark(run): b"1"}, unchanged):
+                if not await self._store.write_documents({lost_view(run): b"1"}, unchanged):
                     insort(self._pins, run.since)  # It is being extended.
                     return set()
                 self.closed.append(run)
@@ -95,7 +95,8 @@ class Sweep:
         return versions
 
 
-def _mark(run: Run) -> str:
+def lost_view(run: Run) -> str:
+    """The document that bars a finished run from reading more, on what would be another view."""
     return run.document("pruned")
 
 

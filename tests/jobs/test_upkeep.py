@@ -1,4 +1,5 @@
 import csv
+import re
 from datetime import timedelta
 from functools import partial
 
@@ -115,7 +116,18 @@ def test_a_forgotten_account_is_gone_from_the_disk(sample, cache, api, tmp_path,
     rows = list(csv.DictReader((tmp_path / "run" / "samples.csv").read_text().splitlines()))
     assert len(rows) == 30
     assert drawn.id not in {row["id"] for row in rows}
-    assert len(sample(count=300).draws) == 300
+    with pytest.raises(crawler.BadInput, match="no longer holds"):
+        sample(out=tmp_path / "run", count=40)
+
+
+def test_a_crawl_goes_on_after_an_account_is_forgotten(sample, cache, fake, tmp_path):
+    with pytest.raises(crawler.BudgetSpent):
+        sample(out=tmp_path / "run", max_requests=100)
+    last_read = next(call.target for call in reversed(fake.log) if "follow" in call.endpoint)
+    for account in (re.search(r"(?:users/|actor=)([^/&]+)", last_read)[1], fake.id_of(0)):
+        cache("forget", account)
+    assert len(sample(out=tmp_path / "run").draws) == 30
+    assert sample(max_age="0.001s").draws == sample(store=":memory:").draws
 
 
 @pytest.mark.parametrize(
