@@ -53,6 +53,26 @@ def social(size: int) -> Graph:
     return _graph(size, *heavy_tailed(size, 8, np.random.default_rng(3)))
 
 
+def largest_component(graph: Graph) -> Graph:
+    labels = graph.components()
+    kept = labels == np.bincount(labels).argmax()
+    if kept.all():
+        return graph
+    tails, heads = owners(graph.following.lengths), graph.following.members
+    numbers, inside = np.cumsum(kept) - 1, kept[tails]
+    ids = [id_ for id_, keep in zip(graph.ids, kept, strict=True) if keep]
+    return Graph.from_edges(
+        ids, numbers[tails[inside]], numbers[heads[inside]], directed=graph.directed
+    )
+
+
+def twice(graph: Graph) -> Graph:
+    """Two copies, joined by one link between two of their least-linked accounts."""
+    size, leaf = len(graph), int(graph.neighbours.lengths.argmin())
+    edges = np.array([owners(graph.neighbours.lengths), graph.neighbours.members])
+    return _graph(2 * size, *np.hstack([edges, edges + size, [[leaf], [leaf + size]]]))
+
+
 def _graph(size: int, tails: Ints, heads: Ints) -> Graph:
     return Graph.from_edges(list(map(str, range(size))), tails, heads, directed=False)
 

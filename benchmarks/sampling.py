@@ -11,10 +11,9 @@ import numpy as np
 
 from adapters.bluesky.client import BlueskyAdapter
 from adapters.x.client import XAdapter
-from benchmarks.networks import GENERATED
+from benchmarks.networks import GENERATED, largest_component, twice
 from benchmarks.true_law import AuditedSampler, Truth
 from crawler.accounts import Profile
-from crawler.arrays import owners
 from crawler.fetching.adapter import Credentials
 from crawler.graphs.edgelist import load_edges
 from crawler.graphs.graph import Graph
@@ -56,15 +55,14 @@ class Outcome(NamedTuple):
 
 
 class Bench:
-    """One graph's largest component."""
+    """Runs on one connected graph."""
 
     def __init__(self, graph: Graph, audited_rounds: int) -> None:
-        self.source = GraphSource(largest_component(graph))
+        self.source = GraphSource(graph)
         self.truth, self.audited_rounds = Truth(self.source), audited_rounds
         self.thinning = cache(self._thinning)
         by_degree = np.argsort(self.truth.degree, kind="stable")
         self.starts = by_degree[[-1, 0, len(by_degree) // 2]]
-        graph = self.source.graph
         self.counts = np.sort(graph.followers.lengths + graph.following.lengths)
 
     def run(self, method: Method, api: Api, count: int, tolerance: float, seed: int) -> Outcome:
@@ -116,19 +114,6 @@ class Bench:
         return float(np.abs(sampled / sampled[-1] - true).max())
 
 
-def largest_component(graph: Graph) -> Graph:
-    labels = graph.components()
-    kept = labels == np.bincount(labels).argmax()
-    if kept.all():
-        return graph
-    tails, heads = owners(graph.following.lengths), graph.following.members
-    numbers, inside = np.cumsum(kept) - 1, kept[tails]
-    ids = [id_ for id_, keep in zip(graph.ids, kept, strict=True) if keep]
-    return Graph.from_edges(
-        ids, numbers[tails[inside]], numbers[heads[inside]], directed=graph.directed
-    )
-
-
 def cells(mean: Outcome) -> Iterator[str]:
     yield from (f"{mean.reads:,.0f}", f"{mean.requests:,.0f}", f"{mean.hours:.1f}")
     yield from ("" if np.isnan(share) else f"{share:.4f}" for share in mean[3:5])
@@ -143,6 +128,7 @@ def main(
     tolerance: tuple[float, ...] = (0.02,),
     seeds: int = 5,
     audited_rounds: int = 4,
+    doubled: bool = False,
 ) -> None:
     """Print a Markdown table of means over the seeds. Each option may be repeated.
 
@@ -154,11 +140,14 @@ def main(
         tolerance: In total variation.
         seeds: Runs for each row.
         audited_rounds: The rounds of each `cftp` run whose true law is computed.
+        doubled: Join two copies of each graph by one link.
     """
     print(f"| {COLUMNS} |\n|{'---|' * (COLUMNS.count('|') + 1)}")
     for name in graphs:
-        graph = GENERATED[name]() if name in GENERATED else load_edges(name).graph
-        bench = Bench(graph, audited_rounds)
+        graph = (
+            GENERATED[name]() if name in GENERATED else largest_component(load_edges(name).graph)
+        )
+        bench = Bench(twice(graph) if doubled else graph, audited_rounds)
         for kind, paging, asked, bound in product(method, api, count, tolerance):
             if kind == "paper" and (len(graph) > PAPER_ACCOUNTS or name == "ring"):
                 continue

@@ -58,9 +58,8 @@ class Chain:
     def __init__(self, core: Core, flow_scale: float, horizon: int) -> None:
         self.core, self.view, self.known = core, core.view, core.known
         self.core_size, self.flow_scale, self.horizon = core.size, flow_scale, horizon
-        frontier = core.frontier()
         self._budget_below = np.zeros(self.known + 1)
-        self._budget_below[frontier + 1] = flow_scale * core.launch_weights(frontier)
+        np.multiply(core.weights(), flow_scale, out=self._budget_below[1:])
         np.cumsum(self._budget_below, out=self._budget_below)
         self.launch_flow = float(self._budget_below[-1])
         launches = self.launch_flow * horizon / TICKS

@@ -6,6 +6,7 @@ known at any earlier moment are the first so many places. Its state depends only
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crawler.accounts import Side
 from crawler.arrays import Floats, Ints, Mask, owners
@@ -92,34 +93,29 @@ class Core:
 
     def most_promising(self, number: int) -> Ints:
         """The frontier accounts that should name the most new accounts for each request."""
-        frontier = self.frontier()
-        counts = self._likely_counts(frontier)
-        pages = 2 + counts // self.view.paging.page_size
-        promise = self._further_links(frontier, counts) / self._links(frontier) ** 0.4 / pages
-        # Rounding keeps the choice the same on processors whose powers differ in the last bit.
-        promise = promise.astype(np.float32)
-        if number < len(frontier):
-            good = promise >= np.partition(promise, -number)[-number]
-            frontier, promise = frontier[good], promise[good]
-        return self.account[frontier[np.argsort(-promise, kind="stable")[:number]]]
+        promise = self.weights()
+        promise /= 2 + np.maximum(self.count[: self.known], 0) // self.view.paging.page_size
+        number = min(number, self.known - self.size)
+        good = np.flatnonzero(promise >= np.partition(promise, -number)[-number])
+        return self.account[good[np.argsort(-promise[good], kind="stable")[:number]]]
 
     def launch_weights(self, frontier: Ints) -> Floats:
-        """A guess, never zero, at how many outside accounts each of these places lists."""
-        further = self._further_links(frontier, self._likely_counts(frontier))
-        return further / np.sqrt(self._links(frontier))
+        return self.weights()[frontier].astype(float)
 
-    def _links(self, places: Ints) -> Floats:
-        return self.core_links[places].astype(float)
+    def weights(self) -> NDArray[np.float32]:
+        """By place, a guess at how many outside accounts each lists. Zero only in the core.
 
-    def _further_links(self, places: Ints, counts: Floats) -> Floats:
-        floor = max(float(self._beyond_count), _FEWEST_FURTHER_LINKS)
-        return np.maximum(counts - self.core_links[places], floor)
-
-    def _likely_counts(self, places: Ints) -> Floats:
-        counts = self.count[places]
-        return np.where(
-            counts == UNCOUNTED, (1 + float(self._beyond_core)) * self.core_links[places], counts
-        )
+        It is the links that the core has not seen, discounted by those that it has: the more of an
+        account's links lead to the core, the fewer of the others lead anywhere new.
+        """
+        counts = self.count[: self.known]
+        listed = np.maximum(self.core_links[: self.known], 1).astype(np.float32)
+        further = np.subtract(counts, listed, dtype=np.float32)
+        np.multiply(listed, float(self._beyond_core), out=further, where=counts == UNCOUNTED)
+        np.maximum(further, max(float(self._beyond_count), _FEWEST_FURTHER_LINKS), out=further)
+        further /= np.sqrt(listed, out=listed)
+        further[self.in_core[: self.known]] = 0
+        return further
 
     def _make_known(self, accounts: Ints, counts: Ints) -> None:
         new = np.flatnonzero(self.places(accounts) < 0)

@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from crawler.arrays import Ints, Keys
 
 _EMPTY = -1
+_CHUNK = 2**16
 Cell = TypeVar("Cell", bound=np.generic)
 
 
 def with_room(column: NDArray[Cell], size: int) -> NDArray[Cell]:
-    """The column, or a longer copy padded with zeros, which take no memory until written."""
+    """The column, or a longer copy padded with zeros."""
     if size <= len(column):
         return column
-    longer = np.zeros(max(size, 2 * len(column)), column.dtype)
+    longer = np.zeros(max(size, len(column) * 5 // 4 + 1024), column.dtype)
     longer[: len(column)] = column
     return longer
 
@@ -54,11 +55,14 @@ class Numbering:
         first, self.size = self.size, self.size + len(keys)
         self.keys = with_room(self.keys, self.size)
         self.keys[first : self.size] = keys
-        if 3 * self.size > len(self._cells):
-            self._cells = np.full(1 << (4 * self.size).bit_length(), _EMPTY, np.int32)
+        if 2 * self.size > len(self._cells):
+            self._cells = np.full(1 << (2 * self.size).bit_length(), _EMPTY, np.int32)
             first = 0
-        numbers = np.arange(first, self.size)
-        cells = self.keys[first : self.size].copy()
+        for start in range(first, self.size, _CHUNK):
+            self._place(np.arange(start, min(start + _CHUNK, self.size)))
+
+    def _place(self, numbers: Ints) -> None:
+        cells = self.keys[numbers]
         while len(numbers):
             cells &= len(self._cells) - 1
             free = self._cells[cells] == _EMPTY

@@ -25,7 +25,7 @@ _ROUND_SHARE = 0.04
 _FEWEST_LAUNCHES = 30
 _MOST_LAUNCHES = 20_000
 # In places of HORIZONS. One long trip should not set the price before more have been seen.
-_STEEPEST_RISE = 7
+_STEEPEST_RISE = 4
 _FIRST_HORIZON = 4 * TICKS
 
 
@@ -78,7 +78,7 @@ def plan_round(core: Core, tallies: Sequence[Tally], tolerance: float, evidence:
     else:
         horizon = int(HORIZONS.searchsorted(_FIRST_HORIZON))
         flow_scale, cost, population = 1.0, core.requests / core.size, core.known
-    launch_flow = flow_scale * float(core.launch_weights(core.frontier()).sum())
+    launch_flow = flow_scale * float(core.weights().sum(dtype=float))
     launches_per_draw = launch_flow * int(HORIZONS[horizon]) / TICKS / population
     launches = min(max(_ROUND_SHARE * core.requests / cost, _FEWEST_LAUNCHES), _MOST_LAUNCHES)
     draws = launches / launches_per_draw
