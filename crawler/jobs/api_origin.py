@@ -38,7 +38,8 @@ class ApiOrigin(Origin):
     def population(self, starts: Sequence[Profile]) -> str:
         return (
             f"The readable accounts on {self.name} that are joined to {named_starts(starts)} "
-            "by a path of follows, in either direction, that both ends list."
+            "by a path of follows, in either direction. A follow that only one end lists counts "
+            "only once the run has read that end."
         )
 
     def rate(self, run: Run, statistics: fetching.Statistics) -> float | None:

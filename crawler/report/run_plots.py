@@ -64,7 +64,8 @@ def coalescence(manifest: Manifest) -> Plot | None:
     return plot(
         "Coalescence against the horizon",
         "The estimated share of the population that lies on trips older than the horizon, and so"
-        " beyond the reach of a pass that starts there. The measured bias adds a margin for noise.",
+        " beyond the reach of a pass that starts there. The measured bias adds a margin for noise,"
+        " and is never less than the number of trips can vouch for.",
         draw,
     )
 
