@@ -30,8 +30,9 @@ def row(api: str, fake: FakeApi, manifest: dict, clock: str) -> str:
     [(tightest, total)] = buckets.most_common(1)
     times = [call.time for call in fake.log if tightest in {"all", call.endpoint}]
     # The last window is cut short by the end of the run, so count up to its first request.
+    # On X a window begins at a whole second.
     before_last = (total - 1) // limit * limit
-    used = before_last / (limit * (times[before_last] - times[0]) / window)
+    used = before_last / (limit * (times[before_last] - int(times[0])) / window)
     lists = {call.target for call in fake.log if call.endpoint == "following"}
     first_pages = sum("cursor" not in target and "token" not in target for target in lists)
     needless = len(fake.log) - len({call.target for call in fake.log})

@@ -1,6 +1,6 @@
 """Requests a second of a whole sample, beside a bare aiohttp loop over the same URLs.
 
-uv run python -m benchmarks.throughput [EDGES] [--api bluesky]
+uv run python -m benchmarks.throughput [EDGES] [--api bluesky] [--latency 0.05]
 
 The server is `pastwalk serve` in another process. Imports are outside the timing.
 """
@@ -87,10 +87,12 @@ def main() -> None:
     parser.add_argument("--api", choices=FAKES, default="x")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--latency", type=float, default=0, help="in seconds")
     arguments = parser.parse_args()
     targets = asyncio.run(targets_of(arguments))
     edges = [arguments.edges] if arguments.edges else []
-    with fake_in_subprocess(*edges, "--api", arguments.api, "--limit", 10**9) as url:
+    limits = "--limit", 10**9, "--latency", arguments.latency
+    with fake_in_subprocess(*edges, "--api", arguments.api, *limits) as url:
         asyncio.run(bare_loop(url, targets))  # The server caches the profiles that it renders.
         rounds = [measure(arguments, url, targets) for _ in range(arguments.rounds)]
     print(f"{len(targets):,} requests; medians of {arguments.rounds} rounds\n")
