@@ -87,6 +87,8 @@ def from_sample(
         weight=np.ones(len(draws)) if weights is None else np.array(weights, float),
         unit=draws,
         stratum=np.zeros_like(draws),
+        # A walk's weights are 1 / neighbours, and it seldom draws the accounts that weigh 1.
+        grain=1.0,
         chains=chains,
         bias=facts.get("bias_estimate") or 0.0,
     )

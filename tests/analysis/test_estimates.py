@@ -109,6 +109,11 @@ def test_a_share_that_was_never_seen_keeps_an_upper_end():
     )
 
 
+def test_a_weighted_walk_allows_for_the_dead_ends_that_it_never_drew():
+    estimates = from_sample(with_followers([50] * 1000), [1 / 50] * 1000, {})
+    assert estimates.figures["followers_at_least_2"].low < 0.9
+
+
 def test_the_bias_estimate_widens_an_even_share_by_itself():
     plain, widened = (
         from_sample(people(), None, {"bias_estimate": bias}).figures["place=Oslo_share"]
