@@ -127,7 +127,7 @@ def main(
     count: tuple[int, ...] = (1000,),
     tolerance: tuple[float, ...] = (0.02,),
     seeds: int = 5,
-    audited_rounds: int = 4,
+    audited_rounds: int = 3,
     doubled: bool = False,
 ) -> None:
     """Print a Markdown table of means over the seeds. Each option may be repeated.

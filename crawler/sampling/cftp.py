@@ -18,7 +18,7 @@ from crawler.arrays import Ints
 from crawler.sampling.chain import Chain
 from crawler.sampling.core import Core
 from crawler.sampling.events import Batch, Forecast, Progress, Steps, read
-from crawler.sampling.evidence import HORIZONS, Tally, evidence_needed
+from crawler.sampling.evidence import HORIZONS, Tally
 from crawler.sampling.goal import Goal
 from crawler.sampling.ledger import Finished, Ledger, draws_in
 from crawler.sampling.passes import Round, finish_first
@@ -122,8 +122,10 @@ class Sampler:
 
     def _begin_round(self, wanted: int, missing: float, later: int) -> Steps[None]:
         core, ledger, tolerance = self.core, self.ledger, self.goal.tolerance
-        evidence_per_draw = (evidence_needed(tolerance) - ledger.evidence([])) / wanted
-        plan = plan_round(core, ledger.tallies, tolerance, evidence_per_draw)
+        evidence_per_draw = (1 / tolerance - ledger.evidence([])) / wanted
+        plan = plan_round(
+            core, ledger.tallies, tolerance, evidence_per_draw, is_pilot=self._piloting
+        )
         if ledger.tallies:
             yield from self._prepare(plan, draws_left=missing + later)
         if core.size < core.known:

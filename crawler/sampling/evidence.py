@@ -23,15 +23,13 @@ HORIZONS = np.unique((TICKS * np.cumprod(np.full(260, 1.06))).astype(np.int64))
 
 # Standard errors added to every estimate of the draws missed.
 _MARGIN = 0.5
-# A group behind one link shows only if a trip happens to enter it, so a claim of bias b must rest
-# on this much evidence over b ** 1.5. It is sized for groups of 0.1% of the accounts, 25 to 100.
-_EVIDENCE = 15 * TICKS
+# A group behind one link shows only if a trip happens to enter it. So no claim is smaller than one
+# more trip would make it, through a group of this share of the accounts, within these sizes.
 _HIDDEN_SHARE, _HIDDEN_SIZES = 0.001, (25, 100)
 # Below this flow scale, the link to such a group carries less than its width.
 _FULL_FLOW_SCALE = 0.5
-# Trips also speak for ones this many horizons longer or shorter, which smooths a sparse tail.
-_BLUR = 4
-_MEMORY = 2
+# In places of HORIZONS: half the horizon, and the reach of the smoothing of a sparse tail.
+_HALVING, _BLUR = 12, 4
 
 
 class Tally(msgspec.Struct, array_like=True, dict=True):
@@ -90,7 +88,7 @@ class Outlook:
     """All rounds pooled. A round counts for less the more the core has grown since."""
 
     def __init__(self, tallies: Sequence[Tally], core_size: int) -> None:
-        weights = np.array([(tally.core_size / core_size) ** _MEMORY for tally in tallies])
+        weights = np.array([tally.core_size / core_size for tally in tallies])
         columns = [(t.exposure, t.watched, t.launches, t.demand, t.requests) for t in tallies]
         exposure, watched, launches, demand, requests = _weighted_sum(weights, np.array(columns))
         self.population = float(watched / exposure)
@@ -103,22 +101,33 @@ class Outlook:
     @property
     def biases(self) -> Floats:
         """For each horizon."""
-        biases: Floats = self.shares_beyond + self._margins
-        return biases
+        return np.maximum(self.shares_beyond + self._margins, self._extrapolated())
 
     def horizon_for(self, bias: float) -> int:
-        shares = np.pad(self.shares_beyond, _BLUR, "edge")
-        blurred = (shares[: -2 * _BLUR] + self.shares_beyond + shares[2 * _BLUR :]) / 3
-        return int(np.count_nonzero((blurred + self._margins)[:-1] > bias))
+        """The place of the shortest horizon that should have no more than this bias."""
+        blurred = (self._shifted(-_BLUR) + self.shares_beyond + self._shifted(_BLUR)) / 3
+        expected = (blurred + self._extrapolated()) / 2 + self._margins
+        return int(np.count_nonzero(expected[:-1] > bias))
+
+    def _extrapolated(self) -> Floats:
+        """Each share as the many shorter trips foretell it.
+
+        For a tail that halves as the horizon doubles, it is the plain continuation. It doubles a
+        flat tail, most of which is likely to lie beyond the longest trip seen.
+        """
+        half, quarter = self._shifted(-_HALVING), self._shifted(-2 * _HALVING)
+        kept = half / np.maximum(quarter, 1e-12)
+        shares: Floats = 2 * half * kept * kept
+        return shares
+
+    def _shifted(self, places: int) -> Floats:
+        return self.shares_beyond.take(np.arange(len(HORIZONS)) + places, mode="clip")
 
 
 def evidence_per_tick(flow_scale: float, population: float) -> float:
+    """Evidence of n means that one trip through a hidden group would be a bias of 1 / n."""
     hidden = float(np.clip(_HIDDEN_SHARE * population, *_HIDDEN_SIZES))
-    return min(flow_scale / _FULL_FLOW_SCALE, 1) * _HIDDEN_SIZES[1] / hidden
-
-
-def evidence_needed(tolerance: float) -> float:
-    return _EVIDENCE / (tolerance * sqrt(tolerance))
+    return min(flow_scale / _FULL_FLOW_SCALE, 1) / (hidden * TICKS)
 
 
 def bias_of(rounds: Sequence[tuple[Tally, float]], outlook: Outlook) -> float:
@@ -136,7 +145,7 @@ def bias_of(rounds: Sequence[tuple[Tally, float]], outlook: Outlook) -> float:
     missed += _MARGIN * sqrt(variance + 1)
     biases = outlook.biases
     pooled = sum(count * biases[t.horizon] for t, count in rounds) / draws
-    unseen = (_EVIDENCE / sum(t.evidence for t, _ in rounds)) ** (2 / 3)
+    unseen = 1 / sum(t.evidence for t, _ in rounds)
     return round(min(float(max(missed / (missed + draws), pooled, unseen)), 1.0), 9)
 
 

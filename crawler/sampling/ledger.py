@@ -29,7 +29,7 @@ class Ledger(msgspec.Struct):
         kept: For each round behind a batch, its place among the tallies and its draws.
         published: The draws in all batches.
         inexact: How many of those came from a chain.
-        inexact_bias: The mean bias of those.
+        inexact_bias: The largest mean bias of those that any batch was published with.
         steps: The ticks that walkers lived through.
         moves: Those of them at which a walker tried a link.
     """
@@ -70,7 +70,7 @@ class Ledger(msgspec.Struct):
 
     def keep(self, rounds: list[Finished], draws: int, core_size: int) -> None:
         """Note that these rounds gave a batch of so many draws."""
-        self.inexact_bias = self.bias(rounds, core_size)
+        self.inexact_bias = max(self.inexact_bias, self.bias(rounds, core_size))
         self.inexact += draws
         self.kept += [(each.number, len(each.drawn)) for each in rounds]
 

@@ -13,7 +13,7 @@ from crawler.sampling.events import Forecast
 from crawler.sampling.evidence import HORIZONS, Outlook, Tally, evidence_per_tick
 
 # The share of the tolerance to aim at. Nearer 1, more rounds have to be set aside.
-_AIM = 0.8
+_AIM = 0.9
 # A launcher's budget over the flow that its links take on average. More wastes reads on launches
 # that fail; less leaves the accounts behind a well-linked launcher to long trips.
 _HEADROOM = 2.5
@@ -24,8 +24,9 @@ _GROWTH = 0.4
 _ROUND_SHARE = 0.04
 _FEWEST_LAUNCHES = 30
 _MOST_LAUNCHES = 20_000
-# In places of HORIZONS. One long trip should not set the price before more have been seen.
-_STEEPEST_RISE = 4
+# In places of HORIZONS. One long trip should not set the price before more have been seen, nor a
+# lucky spell without any set the bias.
+_STEEPEST_RISE, _STEEPEST_FALL = 5, 2
 _FIRST_HORIZON = 4 * TICKS
 
 
@@ -65,16 +66,20 @@ class Plan(NamedTuple):
         return Forecast(ceil(reads), ceil(reads * requests_per_read))
 
 
-def plan_round(core: Core, tallies: Sequence[Tally], tolerance: float, evidence: float) -> Plan:
+def plan_round(
+    core: Core, tallies: Sequence[Tally], tolerance: float, evidence: float, *, is_pilot: bool
+) -> Plan:
     """With a horizon long enough for each draw to bring so much evidence."""
     if tallies:
         outlook = Outlook(tallies, core.size)
         flow_scale, cost = _HEADROOM * outlook.demand, outlook.requests_per_launch
         population = max(outlook.population, core.known)
         shortest = evidence / evidence_per_tick(flow_scale, population)
-        steady = tallies[-1].horizon + _STEEPEST_RISE
-        horizon = min(outlook.horizon_for(_AIM * tolerance), steady)
+        last = tallies[-1].horizon
+        horizon = min(outlook.horizon_for(_AIM * tolerance), last + _STEEPEST_RISE)
         horizon = max(horizon, int(HORIZONS[:-1].searchsorted(shortest)))
+        if not is_pilot:
+            horizon = max(horizon, last - _STEEPEST_FALL)
     else:
         horizon = int(HORIZONS.searchsorted(_FIRST_HORIZON))
         flow_scale, cost, population = 1.0, core.requests / core.size, core.known
