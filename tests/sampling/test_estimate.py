@@ -71,7 +71,7 @@ def test_intervals_cover_the_truth_within_the_budget(paging):
         "followers_at_least_5": (graph.followers.lengths >= 5).mean(),
         "odd": 0.5,
     }
-    hits = []
+    hits, widths = [], []
     for seed in range(8):
         source = GraphSource(graph, paging)
         events, estimates = run(source, 1000, seed, questions=odd)
@@ -79,9 +79,10 @@ def test_intervals_cover_the_truth_within_the_budget(paging):
         assert sum(isinstance(event, Forecast) for event in events) == 1
         for name, value in truth.items():
             _, low, high = estimates.figures[name]
-            assert high - low < 0.6 * value
+            widths.append((high - low) / value)
             hits.append(low <= value <= high)
     assert np.mean(hits) > 0.9
+    assert np.median(widths) < 0.35
 
 
 @pytest.mark.parametrize("counts_in_lists", [True, False])
