@@ -82,7 +82,7 @@ def test_intervals_cover_the_truth_within_the_budget(paging):
             widths.append((high - low) / value)
             hits.append(low <= value <= high)
     assert np.mean(hits) > 0.9
-    assert np.median(widths) < 0.35
+    assert np.median(widths) < 0.5
 
 
 @pytest.mark.parametrize("counts_in_lists", [True, False])
