@@ -90,38 +90,50 @@ class Outlook:
     def __init__(self, tallies: Sequence[Tally], core_size: int) -> None:
         weights = np.array([tally.core_size / core_size for tally in tallies])
         columns = [(t.exposure, t.watched, t.launches, t.demand, t.requests) for t in tallies]
-        exposure, watched, launches, demand, requests = _weighted_sum(weights, np.array(columns))
+        exposure, watched, launches, demand, requests = (weights[:, None] * columns).sum(axis=0)
         self.population = float(watched / exposure)
         self.demand = float((demand + 0.5) / (launches + 1))
         self.requests_per_launch = float((requests + 1) / (launches + 1))
         excess = np.array([tally.excess for tally in tallies])
-        self.shares_beyond: Floats = _weighted_sum(weights, excess[:, 0]) / watched
-        self._margins = _MARGIN * np.sqrt(_weighted_sum(weights**2, excess[:, 1])) / watched
+        excess *= np.stack([weights, weights**2], axis=1)[:, :, None]
+        self.shares_beyond, variances = excess.sum(axis=0) / [[watched], [watched**2]]
+        self._margins = _MARGIN * np.sqrt(variances)
+        # For plans, never for claims: each horizon's worst round counts half, as one freak trip
+        # would otherwise set the price of all the rest.
+        usual = excess.sum(axis=0) - excess.max(axis=0) * [[1 / 2], [3 / 4]]
+        self._usual_shares = usual[0] / watched
+        self._usual_margins = _MARGIN * np.sqrt(usual[1]) / watched
 
     @property
     def biases(self) -> Floats:
         """For each horizon."""
-        return np.maximum(self.shares_beyond + self._margins, self._extrapolated())
+        biases: Floats = np.maximum(
+            self.shares_beyond + self._margins, _foretold(self.shares_beyond)
+        )
+        return biases
 
     def horizon_for(self, bias: float) -> int:
         """The place of the shortest horizon that should have no more than this bias."""
-        blurred = (self._shifted(-_BLUR) + self.shares_beyond + self._shifted(_BLUR)) / 3
-        expected = (blurred + self._extrapolated()) / 2 + self._margins
+        shares = self._usual_shares
+        blurred = (_shifted(shares, -_BLUR) + shares + _shifted(shares, _BLUR)) / 3
+        expected = np.maximum(blurred + self._usual_margins, _foretold(shares))
         return int(np.count_nonzero(expected[:-1] > bias))
 
-    def _extrapolated(self) -> Floats:
-        """Each share as the many shorter trips foretell it.
 
-        For a tail that halves as the horizon doubles, it is the plain continuation. It doubles a
-        flat tail, most of which is likely to lie beyond the longest trip seen.
-        """
-        half, quarter = self._shifted(-_HALVING), self._shifted(-2 * _HALVING)
-        kept = half / np.maximum(quarter, 1e-12)
-        shares: Floats = 2 * half * kept * kept
-        return shares
+def _foretold(shares: Floats) -> Floats:
+    """Each share as the many shorter trips foretell it.
 
-    def _shifted(self, places: int) -> Floats:
-        return self.shares_beyond.take(np.arange(len(HORIZONS)) + places, mode="clip")
+    For a tail that halves as the horizon doubles, it is the plain continuation. It doubles a flat
+    tail, most of which is likely to lie beyond the longest trip seen.
+    """
+    half, quarter = _shifted(shares, -_HALVING), _shifted(shares, -2 * _HALVING)
+    kept = half / np.maximum(quarter, 1e-12)
+    foretold: Floats = 2 * half * kept * kept
+    return foretold
+
+
+def _shifted(shares: Floats, places: int) -> Floats:
+    return shares.take(np.arange(len(shares)) + places, mode="clip")
 
 
 def evidence_per_tick(flow_scale: float, population: float) -> float:
@@ -147,9 +159,3 @@ def bias_of(rounds: Sequence[tuple[Tally, float]], outlook: Outlook) -> float:
     pooled = sum(count * biases[t.horizon] for t, count in rounds) / draws
     unseen = 1 / sum(t.evidence for t, _ in rounds)
     return round(min(float(max(missed / (missed + draws), pooled, unseen)), 1.0), 9)
-
-
-def _weighted_sum(weights: Floats, rows: Floats) -> Floats:
-    # A matrix product would add in an order that depends on the processor.
-    total: Floats = (weights[:, None] * rows).sum(axis=0)
-    return total

@@ -13,7 +13,7 @@ from crawler.sampling.events import Forecast
 from crawler.sampling.evidence import HORIZONS, Outlook, Tally, evidence_per_tick
 
 # The share of the tolerance to aim at. Nearer 1, more rounds have to be set aside.
-_AIM = 0.9
+_AIM = 0.75
 # A launcher's budget over the flow that its links take on average. More wastes reads on launches
 # that fail; less leaves the accounts behind a well-linked launcher to long trips.
 _HEADROOM = 2.5

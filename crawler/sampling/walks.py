@@ -25,7 +25,9 @@ from crawler.sampling.walkers import Chains, Kind, Position
 TRACE_ROWS = 200_000
 _BATCHES = 20
 _CAVEAT = "The draws are approximate and correlated: no diagnostic proves that a walk has mixed."
-_UNCONVERGED = "The chains do not agree, so the draws are not to be trusted: raise the thinning."
+_UNCONVERGED = (
+    "The draws are approximate, and not to be trusted: the chains disagree. Thin them more."
+)
 
 
 class _Checkpoint(msgspec.Struct):
