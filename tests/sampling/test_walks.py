@@ -109,7 +109,7 @@ def test_chains_that_disagree_are_reported():
     options = WalkOptions(burn_in=10, thin=5)
     split = draw(walk, apart, 200, "rw", options, starts=[0, 3]).facts
     assert (split["converged"], split["effective_size"] < 10) == (False, True)
-    assert "do not agree" in split["caveat"]
+    assert "chains disagree" in split["caveat"]
     assert draw(walk, MESSY, 200, "rw").facts["converged"]
 
 
