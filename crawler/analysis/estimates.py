@@ -93,4 +93,8 @@ def from_sample(
         bias=facts.get("bias_estimate") or 0.0,
     )
     *_, estimates = answer(profiles, tally, questions, _FEWEST_DRAWS)
+    # Draws that all agree, such as the leaves of a star, say nothing of the rare account's size.
+    for name in [name for name, each in estimates.figures.items() if each.low == each.high]:
+        del estimates.figures[name]
+        estimates.refused[name] = "too little data: every draw has the same value"
     return estimates

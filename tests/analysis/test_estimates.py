@@ -13,10 +13,10 @@ def people(size=400):
             str(n),
             f"user{n}",
             followers=n,
-            following=3,
+            following=2 if n % 8 < 4 else 4,
             fields={
                 "verified": n % 4 == 0,
-                "posts": None if n % 2 else 10,
+                "posts": None if n % 2 else 9 if n % 8 < 4 else 11,
                 "place": ["Trinidad and Tobago", "Oslo", "Oslo", None][n % 4],
                 "name": f"Person {n}",
             },
@@ -143,3 +143,11 @@ def test_correlated_draws_are_covered_only_as_chains():
             row.append(covered(figures["followers_mean"], 5))
     assert np.mean(hits[0]) < 0.7
     assert np.mean(hits[4]) > 0.92
+
+
+def test_draws_that_all_agree_give_no_interval_of_no_width():
+    leaves = [Profile(str(number), "", 1, 1 + number % 2) for number in range(500)]
+    estimates = from_sample(leaves, None, {})
+    assert "same value" in estimates.refused["followers_mean"]
+    assert "followers_mean" not in estimates.figures
+    assert estimates.figures["following_mean"].value == pytest.approx(1.5)
