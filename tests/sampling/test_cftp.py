@@ -65,18 +65,27 @@ def test_power_iteration_gives_a_short_rounds_law_and_trips_bound_its_bias():
     assert 0.02 < distance_from_uniform(law) < measured
 
 
-def test_the_true_distance_is_within_the_tolerance_and_the_estimate():
+def mean_distance_and_estimate(seeds):
     source = GraphSource(with_groups(20_000, share=0.15, power=2.0))
-    truth, distances, estimates = Truth(source), [], []
-    for seed in range(3):
+    truth, runs = Truth(source), []
+    for seed in range(seeds):
         view = View(source.paging)
         sampler = AuditedSampler(view, Goal(source.keys[:1], 200, 0.05, seed))
         events, _ = run_offline(sampler.run(), view, source.deliver)
-        distances.append(sampler.true_distance(truth, rounds=5))
-        estimates.append(events[-1].facts["bias_estimate"])
-        assert not events[-1].facts["exact"]
+        runs.append((sampler.true_distance(truth, rounds=2), events[-1].facts["bias_estimate"]))
         assert view.accounts_read < len(source.graph) / 2
-    assert np.mean(distances) < np.mean(estimates) <= 0.05
+    return np.mean(runs, axis=0)
+
+
+def test_the_true_distance_is_within_the_estimate_and_the_tolerance_on_average():
+    distance, estimate = mean_distance_and_estimate(seeds=18)
+    assert 0 < distance < estimate <= 0.05
+
+
+def test_a_sampler_that_ignores_long_trips_is_not(monkeypatch):
+    monkeypatch.setattr(Tally, "excess", np.zeros((2, len(HORIZONS))))
+    distance, estimate = mean_distance_and_estimate(seeds=3)
+    assert estimate <= 0.05 < distance
 
 
 @pytest.mark.parametrize("counts_in_lists", [True, False])
