@@ -1,6 +1,5 @@
 """The Python API, and the runner as the daemon uses it."""
 
-import asyncio
 import os
 import signal
 import threading
@@ -10,6 +9,7 @@ import pytest
 
 import crawler
 from crawler.accounts import key_of
+from crawler.errors import PastwalkError
 from crawler.jobs.calls import CrawlOptions, SampleOptions
 from crawler.jobs.result import load_result
 from crawler.jobs.runner import run_job
@@ -86,15 +86,21 @@ async def test_a_run_lives_in_the_store_alone(job, unbroken):
 
 
 async def test_two_runners_never_publish_a_draw_twice(graph_job):
-    store, settings = MemoryStore(), settings_of(graph_job | {"method": "paper", "states": 2})
-    rivals = []
+    settings = settings_of(graph_job | {"method": "paper", "states": 2})
 
-    def start_a_rival(_):
-        rivals[:] = rivals or [asyncio.create_task(run_job("run", settings, store))]
+    class Overtaken(MemoryStore):
+        """Lets a rival finish the run just before the first runner publishes its first batch."""
 
-    first = run_job("run", settings, store, observe=start_a_rival)
-    outcomes = await asyncio.gather(first, return_exceptions=True)
-    outcomes += await asyncio.gather(*rivals, return_exceptions=True)
-    assert sum("another process" in str(outcome) for outcome in outcomes) == 1
+        rival_has_started = False
+
+        async def write_documents(self, documents, *expected):
+            if "runs/data/run/batch-0" in documents and not self.rival_has_started:
+                self.rival_has_started = True
+                await run_job("run", settings, self)
+            return await super().write_documents(documents, *expected)
+
+    store = Overtaken()
+    with pytest.raises(PastwalkError, match="another process"):
+        await run_job("run", settings, store)
     alone = await run_job("alone", settings, store)
     assert (await load_result(store, "run")).draws == alone.draws
