@@ -2,18 +2,23 @@
 
 uv run python -m benchmarks.throughput [EDGES] [--api bluesky] [--latency 0.05]
 
-The server is `pastwalk serve` in another process. Imports are outside the timing.
+The server is `pastwalk serve` in another process. Start-up is outside the timing: for the command,
+that is what it takes when run again, with nothing left to do.
 """
 
 import argparse
 import asyncio
 import json
+import os
+import subprocess
 import tempfile
 import time
 from collections import deque
 from collections.abc import Awaitable
+from functools import partial
 from pathlib import Path
 from statistics import median
+from timeit import repeat
 
 import aiohttp
 from yarl import URL
@@ -23,10 +28,11 @@ from adapters.fake.network import Network
 from crawler import sample_async
 from crawler.graphs.edgelist import load_edges
 from crawler.settings import Access
-from tests.support.fakes import FAKES, fake_in_subprocess
+from tests.support.fakes import FAKES, PASTWALK, fake_in_subprocess
 from tests.support.redis_server import RedisServer
 
 TOKEN = "benchmark"
+BARE = "Bare aiohttp loop"
 
 
 def network_at(edges: Path | None) -> Network:
@@ -59,23 +65,33 @@ async def bare_loop(url: str, targets: list[str]) -> dict:
     return {"requests": len(targets)}
 
 
-def timed(work: Awaitable[dict]) -> tuple[float, float]:
-    """Requests a second, and this process's CPU microseconds for each."""
-    began, cpu = time.perf_counter(), time.process_time()
-    requests = asyncio.run(work)["requests"]
-    return requests / (time.perf_counter() - began), (time.process_time() - cpu) / requests * 1e6
+def rate_of(work: Awaitable[dict]) -> float:
+    began = time.perf_counter()
+    return asyncio.run(work)["requests"] / (time.perf_counter() - began)
 
 
-def measure(arguments: argparse.Namespace, url: str, targets: list[str]) -> dict:
+def rate_of_command(api: str, url: str, store: object, count: int, out: Path) -> float:
+    flags = {"api": api, "url": url, "start": 1, "count": count, "seed": 1, "store": store}
+    command = [PASTWALK, "sample", f"--out={out}", *(f"--{k}={v}" for k, v in flags.items())]
+    environment = os.environ | {"PASTWALK_TOKEN": TOKEN}
+    run = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+    whole, start_up = repeat(run, number=1, repeat=2)
+    return json.loads((out / "manifest.json").read_bytes())["requests"] / (whole - start_up)
+
+
+def measure(arguments: argparse.Namespace, url: str, targets: list[str]) -> dict[str, float]:
     api, count = arguments.api, arguments.count
-    with tempfile.TemporaryDirectory() as folder:
-        redis = RedisServer(Path(folder))
+    with tempfile.TemporaryDirectory() as scratch:
+        redis = RedisServer(folder := Path(scratch))
+        second_database = str(URL(redis.url).with_path("1"))
         redis.start()
         try:
             return {
-                "Bare aiohttp loop": timed(bare_loop(url, targets)),
-                "`sample`, SQLite": timed(sample(api, url, Path(folder, "store.db"), count)),
-                "`sample`, Redis": timed(sample(api, url, redis.url, count)),
+                BARE: rate_of(bare_loop(url, targets)),
+                "Command, SQLite": rate_of_command(api, url, folder / "a.db", count, folder / "a"),
+                "Command, Redis": rate_of_command(api, url, redis.url, count, folder / "b"),
+                "Python, SQLite": rate_of(sample(api, url, folder / "c.db", count)),
+                "Python, Redis": rate_of(sample(api, url, second_database, count)),
             }
         finally:
             redis.kill()
@@ -96,11 +112,10 @@ def main() -> None:
         asyncio.run(bare_loop(url, targets))  # The server caches the profiles that it renders.
         rounds = [measure(arguments, url, targets) for _ in range(arguments.rounds)]
     print(f"{len(targets):,} requests; medians of {arguments.rounds} rounds\n")
-    print("| Client | Requests a second | Of the bare loop | CPU µs a request |\n|---|---|---|---|")
+    print("| Client | Requests a second | Of the bare loop |\n|---|---|---|")
     for name in rounds[0]:
-        rate, cpu = (median(times[name][column] for times in rounds) for column in (0, 1))
-        share = median(times[name][0] / times["Bare aiohttp loop"][0] for times in rounds)
-        print(f"| {name} | {rate:,.0f} | {share:.0%} | {cpu:,.0f} |")
+        share = median(rates[name] / rates[BARE] for rates in rounds)
+        print(f"| {name} | {median(rates[name] for rates in rounds):,.0f} | {share:.0%} |")
 
 
 if __name__ == "__main__":

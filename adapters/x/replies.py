@@ -40,7 +40,9 @@ class User(msgspec.Struct, gc=False):
             "created_at": self.created_at and self.created_at[:10],
             "posts": metrics.tweet_count if metrics.post_count is None else metrics.post_count,
         }
-        followers, following = max(0, metrics.followers_count), max(0, metrics.following_count)
+        followers, following = metrics.followers_count, metrics.following_count
+        if followers < 0 or following < 0:
+            followers, following = max(0, followers), max(0, following)
         return Profile(self.id, self.username, followers, following, None, fields)
 
 

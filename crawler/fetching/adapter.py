@@ -5,13 +5,15 @@ An adapter only translates, and does no I/O. Paging, retries, caching and limits
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from crawler.accounts import Profile, Side
 from crawler.supply import Paging
 
 
-class Request(NamedTuple):
+class Request(Struct, frozen=True, array_like=True, gc=False):
     """A call to make.
 
     Attributes:
@@ -33,7 +35,7 @@ class Request(NamedTuple):
     bearer: str | None = None
 
 
-class Reply(NamedTuple):
+class Reply(Struct, frozen=True, array_like=True, gc=False):
     """A server's answer. Header names match in any letter case."""
 
     status: int
@@ -41,7 +43,7 @@ class Reply(NamedTuple):
     body: bytes
 
 
-class Page(NamedTuple):
+class Page(Struct, frozen=True, array_like=True, gc=False):
     """Part of a list. Only a missing cursor ends it; `unreadable` says why there is none."""
 
     entries: Sequence[Profile]
@@ -49,7 +51,7 @@ class Page(NamedTuple):
     unreadable: str | None = None
 
 
-class Quota(NamedTuple):
+class Quota(Struct, frozen=True, array_like=True, gc=False):
     """A bucket as a reply's headers describe it. It is full again by `reset`, in server time."""
 
     limit: int

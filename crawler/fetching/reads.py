@@ -5,9 +5,9 @@ whether that came from the cache, so neither timing nor a warm store can change 
 """
 
 from collections.abc import Generator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-import numpy as np
+from msgspec import Struct
 
 from crawler.accounts import Profile, Side
 from crawler.fetching import records
@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 Steps = Generator[Address, bytes, Result]
 
 
-class ListRead(NamedTuple):
+class ListRead(Struct, frozen=True, gc=False):
     """A whole list, or why there is none.
 
     Attributes:
@@ -105,9 +105,7 @@ class ListReader:
     def _giants_in(self, pages: list[StoredPage]) -> Steps[list[DroppedList]]:
         longest_list, dropped = self._max_pages * self._paging.page_size, []
         for page in pages:
-            counts = np.frombuffer(page.counts, records.COUNT_TYPE)
-            for place in (counts > longest_list).nonzero()[0].tolist():
-                giant = int(np.frombuffer(page.keys, records.KEY_TYPE)[place // 2])
+            for giant in page.keys_counted_over(longest_list):
                 profile = records.decode_profile((yield Address(giant, PROFILE)))
                 dropped += over_the_cap(profile, longest_list)
         return dropped

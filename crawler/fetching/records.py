@@ -48,6 +48,15 @@ class StoredPage(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     unreadable: str | None = None
     broken: str | None = None
 
+    def keys_counted_over(self, limit: int) -> list[int]:
+        """Those of the entries with a count over the limit."""
+        # Most pages are too short for numpy to pay.
+        counts = struct.unpack(f"<{len(self.counts) // COUNT_TYPE.itemsize}i", self.counts)
+        if not counts or max(counts) <= limit:
+            return []
+        keys = np.frombuffer(self.keys, KEY_TYPE)
+        return [int(keys[place // 2]) for place, count in enumerate(counts) if count > limit]
+
 
 encode = msgspec.msgpack.Encoder().encode
 decode_page = msgspec.msgpack.Decoder(StoredPage).decode
@@ -68,14 +77,15 @@ def encode_page(page: Page, keys: Sequence[int]) -> bytes:
         return encode(StoredPage(unreadable=page.unreadable))
     counts: list[int] = []
     for entry in page.entries:
+        following, followers = entry.following, entry.followers
         if entry.unreadable:
-            counts += UNREADABLE, UNREADABLE
-        elif entry.following is None or entry.followers is None:
-            counts += UNCOUNTED, UNCOUNTED
-        elif 0 <= entry.following <= _LARGEST_COUNT and 0 <= entry.followers <= _LARGEST_COUNT:
-            counts += entry.following, entry.followers
-        else:
-            counts += (min(max(n, 0), _LARGEST_COUNT) for n in (entry.following, entry.followers))
+            following = followers = UNREADABLE
+        elif following is None or followers is None:
+            following = followers = UNCOUNTED
+        elif not (0 <= following <= _LARGEST_COUNT and 0 <= followers <= _LARGEST_COUNT):
+            following, followers = (min(max(n, 0), _LARGEST_COUNT) for n in (following, followers))
+        counts.append(following)
+        counts.append(followers)
     if counts.count(UNCOUNTED) == len(counts):
         counts = []
     packed_keys = struct.pack(f"<{len(keys)}q", *keys)

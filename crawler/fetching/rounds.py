@@ -15,8 +15,7 @@ from crawler.fetching.wants import Wants
 from crawler.store.protocol import Address
 
 _LARGEST_ROUND = 8192
-# A write costs the store a transaction, so the first few of many replies wait for company.
-_FEW = 4
+# A write costs the store a transaction, so replies wait this long for those still on their way.
 _GATHERING_SECONDS = 0.001
 
 
@@ -58,7 +57,7 @@ class Rounds:
         try:
             while True:
                 await share.news.wait()
-                if 0 < len(share.arrived) < len(share.in_flight) // _FEW:
+                if 0 < len(share.arrived) < len(share.in_flight):
                     await asyncio.sleep(_GATHERING_SECONDS)
                 share.news.clear()
                 async with self._scheduler.store_turn:

@@ -20,10 +20,9 @@ from crawler.fetching.wants import Wants
 from crawler.store.protocol import Address, Store
 from crawler.supply import Delivery, Need
 
-# Each delivery costs a method a pass over its walkers. While much else is under way, a small one
+# Each delivery costs a method a pass over its walkers. While more is under way than is ready, it
 # therefore waits this long to grow.
 _LINGER = 0.05
-_SMALL_SHARE = 4
 _LANDING_SECONDS = 1
 
 
@@ -134,7 +133,7 @@ class ApiSource:
 
     def _is_small(self) -> bool:
         parcel = self._wants.parcel
-        return not parcel.is_full and _SMALL_SHARE * len(parcel) < len(self._wants)
+        return not parcel.is_full and len(parcel) < len(self._wants)
 
     async def _await_more(self) -> None:
         """Raise the run's error only once all that it has paid for has been delivered."""

@@ -11,15 +11,19 @@ from yarl import URL
 from crawler.fetching.adapter import PassingError, Reply, Request
 from crawler.fetching.calls import Outcome
 from crawler.fetching.site import Site
+from crawler.fetching.watchdog import Watchdog
 
 MAX_REPLY_BYTES = 16 * 2**20
+# Times the longest silence.
+_SLOWEST_BODY = 8
 _LONGEST_RETRY_AFTER = 86_400
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class Wire:
     def __init__(self, site: Site, timeout: float) -> None:
-        self._slowest_body = 8 * timeout
+        self._longest_silence = timeout
+        self._watchdog = Watchdog(timeout)
         self._base = URL(site.url)
         self._base_path = self._base.raw_path.rstrip("/")
         direct = site.is_loopback or proxy_bypass(site.host)
@@ -27,7 +31,7 @@ class Wire:
             connector=aiohttp.TCPConnector(limit=0),
             headers={"User-Agent": site.user_agent},
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=timeout / 3, sock_read=timeout),
+            timeout=aiohttp.ClientTimeout(sock_connect=timeout / 3),
             proxy=None if direct else getproxies().get(self._base.scheme),
         )
         # aiohttp would repeat a request on a dropped connection, behind the budget's back.
@@ -47,14 +51,23 @@ class Wire:
         )
         bearer = request.bearer or bearer
         try:
-            async with self._http.request(
-                request.method,
-                url,
-                headers={"Authorization": f"Bearer {bearer}"} if bearer else None,
-                json=request.json,
-                allow_redirects=False,
-            ) as response:
-                body = await _limited_body(response, self._slowest_body)
+            async with asyncio.timeout(None) as silence:
+                self._watchdog.watch(silence)
+                try:
+                    response = await self._http.request(
+                        request.method,
+                        url,
+                        headers={"Authorization": f"Bearer {bearer}"} if bearer else None,
+                        json=request.json,
+                        allow_redirects=False,
+                    )
+                finally:
+                    self._watchdog.forget(silence)
+            # A body that has arrived whole has already given back its connection.
+            body = response.content.read_nowait()
+            if len(body) > MAX_REPLY_BYTES or not response.content.at_eof():
+                async with response:
+                    body = await _rest_of_body(response, body, self._longest_silence)
         except (aiohttp.ClientError, OSError) as error:
             outcome.sent = not isinstance(error, _NEVER_CONNECTED)
             raise PassingError(_in_words(error)) from None
@@ -68,19 +81,15 @@ class Wire:
         return Reply(status, headers, body)
 
 
-async def _limited_body(response: aiohttp.ClientResponse, seconds: float) -> bytes:
-    content = response.content
-    body = bytearray(content.read_nowait())
-    if not content.at_eof():
-        async with asyncio.timeout(seconds):
-            while max(len(body), response.content_length or 0) <= MAX_REPLY_BYTES and (
-                chunk := await content.readany()
-            ):
-                body += chunk
-    if len(body) > MAX_REPLY_BYTES or not content.at_eof():
-        response.close()
-        raise PassingError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
-    return bytes(body)
+async def _rest_of_body(response: aiohttp.ClientResponse, first: bytes, silence: float) -> bytes:
+    body = bytearray(first)
+    async with asyncio.timeout(_SLOWEST_BODY * silence):
+        while max(len(body), response.content_length or 0) <= MAX_REPLY_BYTES:
+            if response.content.at_eof():
+                return bytes(body)
+            async with asyncio.timeout(silence):
+                body += await response.content.readany()
+    raise PassingError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
 
 
 def _in_words(error: Exception) -> str:

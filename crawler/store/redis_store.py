@@ -21,6 +21,7 @@ _SCOPES = "pastwalk:scopes"
 _DOCUMENTS = "pastwalk:documents"
 _NAMES = "pastwalk:names"
 _ACCOUNT = struct.Struct(">q")
+_LENGTH = struct.Struct(">I")
 _HEAD = struct.Struct(">dI")
 
 
@@ -65,9 +66,12 @@ class RedisStore(Store):
     ) -> dict[Address, Record]:
         if not records:
             return {}
-        values: list[Argument] = [scope, float(since)]
+        # One argument for all, since redis-py spends microseconds on each.
+        pieces: list[bytes] = []
         for address, (fetched_at, body) in records.items():
-            values += _field(address), _HEAD.pack(max(fetched_at, since), len(body)) + body
+            field, date = _field(address), max(fetched_at, since)
+            pieces += _LENGTH.pack(len(field)), field, _HEAD.pack(date, len(body)), body
+        values: list[Argument] = [scope, float(since), b"".join(pieces)]
         earlier = await self._link.write(self._put, [_RECORDS + scope, _SCOPES], values)
         return {_address(field): next(_versions(history, since)) for field, history in earlier}
 

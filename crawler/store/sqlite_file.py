@@ -6,7 +6,9 @@ Calls run on the event loop. They take microseconds, less than a hand-over to a 
 import asyncio
 import sqlite3
 from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
+from threading import Thread
 from typing import TypeVar
 
 from crawler.errors import BadInput, PastwalkError
@@ -30,10 +32,12 @@ _SCHEMA = (
 _SETTINGS = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
-    PRAGMA cache_size = -16384;
-    PRAGMA wal_autocheckpoint = 4096;
+    PRAGMA wal_autocheckpoint = 16384;
     PRAGMA journal_size_limit = 33554432;
 """
+# Each record changes a page of the index, so small pages mean less to write.
+_NEW_FILE = "PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL"
+_CHANGES_BETWEEN_FLUSHES = 1000
 
 
 class SqliteFile:
@@ -47,11 +51,13 @@ class SqliteFile:
         elif not path.is_file():
             raise BadInput(f"the store {path} is not a file: name one, such as store.db")
         self.db = sqlite3.connect(path, timeout=0.05, isolation_level=None)
+        self._flusher = Thread()
+        self._flushed_changes = 0
 
     async def prepare(self) -> None:
         """Write nothing until the file is known to be ours, or empty."""
         if await self.run(self._is_empty):
-            await self.run(lambda: self.db.execute("PRAGMA auto_vacuum = INCREMENTAL"))
+            await self.run(lambda: self.db.executescript(_NEW_FILE))
             await self.write(self._create)
         await self.run(lambda: self.db.executescript(_SETTINGS))
 
@@ -76,7 +82,25 @@ class SqliteFile:
             with self.db:
                 return work()
 
-        return await self.run(transaction)
+        result = await self.run(transaction)
+        unflushed = self.db.total_changes - self._flushed_changes
+        if unflushed >= _CHANGES_BETWEEN_FLUSHES and not self._flusher.is_alive():
+            self._flusher, self._flushed_changes = Thread(target=self._flush), self.db.total_changes
+            self._flusher.start()
+        return result
+
+    def close(self) -> None:
+        if self._flusher.is_alive():
+            self._flusher.join()
+        self.db.close()
+
+    def _flush(self) -> None:
+        """Copy the log to the file, so that SQLite's own checkpoint has little to wait for.
+
+        That one also meets, and reports, any trouble with the disk.
+        """
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self.path)) as db:
+            db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _is_empty(self) -> bool:
         owner, version, tables = self.db.execute(

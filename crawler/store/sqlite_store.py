@@ -136,7 +136,7 @@ class SqliteStore(Store):
         return int((await self._rows(query))[0][0])
 
     async def close(self) -> None:
-        self._db.close()
+        self._file.close()
 
     async def _rows(self, query: str, *values: object) -> list[Any]:
         return await self._file.run(lambda: self._db.execute(query, values).fetchall())

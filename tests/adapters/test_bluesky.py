@@ -10,6 +10,7 @@ from crawler.errors import BadInput
 from crawler.fetching.adapter import (
     AccessDenied,
     Credentials,
+    Page,
     PassingError,
     RateLimited,
     Reply,
@@ -73,7 +74,7 @@ def test_the_opt_out_holds_only_without_a_login():
     assert ANONYMOUS.parse_list(listing).entries == [Profile(BO["did"], unreadable="opted out")]
     assert LOGGED_IN.parse_list(listing).entries == [Profile(BO["did"], "bo.test")]
     own_list = reply({"subject": BO, "followers": [ANN], "cursor": "3k"})
-    assert ANONYMOUS.parse_list(own_list) == ((), None, "opted out")
+    assert ANONYMOUS.parse_list(own_list) == Page((), unreadable="opted out")
     assert LOGGED_IN.parse_list(own_list).cursor == "3k"
 
 

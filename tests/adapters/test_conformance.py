@@ -2,6 +2,7 @@ import unittest
 from contextlib import suppress
 
 import pytest
+from msgspec.structs import replace
 
 from adapters import conformance
 from adapters.bluesky.client import BlueskyAdapter
@@ -35,7 +36,7 @@ class TakesDamageForNoLinks(BlueskyAdapter):
 class StopsAtAShortPage(BlueskyAdapter):
     def parse_list(self, reply):
         page = super().parse_list(reply)
-        return page if len(page.entries) == 100 else page._replace(cursor=None)
+        return page if len(page.entries) == 100 else replace(page, cursor=None)
 
 
 class IgnoresTheOptOut(BlueskyAdapter):
@@ -46,7 +47,7 @@ class IgnoresTheOptOut(BlueskyAdapter):
 class TrustsARoundedReset(BlueskyAdapter):
     def quota(self, reply):
         quota = super().quota(reply)
-        return quota and quota._replace(reset=quota.reset - 2)
+        return quota and replace(quota, reset=quota.reset - 2)
 
 
 @pytest.mark.parametrize(
