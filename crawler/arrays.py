@@ -13,11 +13,23 @@ NO_INTS: NDArray[np.int64] = np.empty(0, np.int64)
 
 def spans(firsts: Ints, lengths: Ints) -> Ints:
     """The positions first, first + 1, ... of each row, end to end."""
-    ends = np.cumsum(lengths, dtype=np.int64)
-    positions: Ints = np.repeat(firsts - (ends - lengths), lengths)
+    positions: Ints = (firsts - lengths.cumsum(dtype=np.int64) + lengths).repeat(lengths)
     return positions + np.arange(len(positions))
 
 
 def owners(lengths: Ints) -> Ints:
     """The row number of each element of rows laid end to end."""
-    return np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(lengths)).repeat(lengths)
+
+
+def run_starts(values: Ints) -> Mask:
+    """Where each run of equal values begins."""
+    starts = np.empty(len(values), bool)
+    starts[:1], starts[1:] = True, values[1:] != values[:-1]
+    return starts
+
+
+def distinct(values: Keys) -> Keys:
+    """In order. On integers, `np.unique` takes several times as long."""
+    values = np.sort(values)
+    return values[run_starts(values)]

@@ -15,8 +15,8 @@ from crawler.fetching.wants import Wants
 from crawler.store.protocol import Address
 
 _LARGEST_ROUND = 8192
-# A write costs the store a transaction, so replies wait this long for those still on their way.
-_GATHERING_SECONDS = 0.001
+# The turns of the loop that a reply takes from its socket to the share.
+_TURNS_TO_ARRIVE = 2
 
 
 class Rounds:
@@ -57,8 +57,7 @@ class Rounds:
         try:
             while True:
                 await share.news.wait()
-                if 0 < len(share.arrived) < len(share.in_flight):
-                    await asyncio.sleep(_GATHERING_SECONDS)
+                await self._gather()
                 share.news.clear()
                 async with self._scheduler.store_turn:
                     await self._save()
@@ -76,6 +75,14 @@ class Rounds:
             raise
         finally:
             self._ended.set()
+
+    async def _gather(self) -> None:
+        """A write costs the store a transaction, so wait for as long as replies keep coming."""
+        share, gathered = self._share, 0
+        while gathered < len(share.arrived) < len(share.in_flight):
+            gathered = len(share.arrived)
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
 
     async def _save(self) -> None:
         arrived, self._share.arrived = self._share.arrived, []

@@ -91,10 +91,10 @@ class ApiSource:
         try:
             while len(wants) and not len(wants.parcel):
                 await self._await_more()
-            if self._is_small():
+            if self._is_worth_waiting():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_LINGER):
-                        while self._is_small() and not self._share.error:
+                        while self._is_worth_waiting():
                             await self._rounds.next()
         finally:
             self._rounds.is_awaited = False
@@ -131,9 +131,11 @@ class ApiSource:
             return None, "outage" if self._share.tasks and dispatch.in_outage else None
         return min(filter(None, stalls), key=lambda stall: stall[0] or 0)
 
-    def _is_small(self) -> bool:
-        parcel = self._wants.parcel
-        return not parcel.is_full and len(parcel) < len(self._wants)
+    def _is_worth_waiting(self) -> bool:
+        share, parcel = self._share, self._wants.parcel
+        is_small = not parcel.is_full and len(parcel) < len(self._wants)
+        can_grow = share.in_flight or share.queued.total() or not self._rounds.is_idle
+        return bool(is_small and can_grow and not share.error)
 
     async def _await_more(self) -> None:
         """Raise the run's error only once all that it has paid for has been delivered."""

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from crawler.arrays import Ints, owners
+from crawler.arrays import Ints, distinct, owners
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,7 @@ class Rows:
     @classmethod
     def from_pairs(cls, size: int, rows: Ints, members: Ints) -> Self:
         """Group the pairs by row, without repeats."""
-        codes = np.sort(rows.astype(np.int64) * size + members)
-        codes = codes[np.diff(codes, prepend=-1) > 0]
+        codes = distinct(rows.astype(np.int64) * size + members)
         offsets = np.searchsorted(codes, np.arange(size + 1) * size)
         return cls(offsets, (codes % size).astype(np.int32))
 
@@ -45,8 +44,8 @@ class Graph:
     @classmethod
     def from_edges(cls, ids: Sequence[str], tails: Ints, heads: Ints, *, directed: bool) -> Self:
         """Each tail follows its head. Repeats and self-follows are dropped."""
-        distinct = tails != heads
-        tails, heads = tails[distinct], heads[distinct]
+        kept = tails != heads
+        tails, heads = tails[kept], heads[kept]
         if directed:
             following = Rows.from_pairs(len(ids), tails, heads)
             return cls(ids, following, Rows.from_pairs(len(ids), heads, tails), directed)

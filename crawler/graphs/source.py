@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from crawler.accounts import Profile, Side, key_of, keys_of
-from crawler.arrays import Ints, Keys, owners, spans
+from crawler.arrays import Ints, Keys, distinct, owners, spans
 from crawler.errors import BadInput
 from crawler.graphs.graph import Graph
-from crawler.supply import UNCOUNTED, Delivery, Lists, Need, Paging
+from crawler.supply import NO_LISTS, UNCOUNTED, Delivery, Lists, Need, Paging
 
 GRAPH_PAGING = Paging(page_size=1000, lookup_size=100, counts_in_lists=True)
 
@@ -27,7 +27,9 @@ class GraphSource:
         self.keys = keys_of(graph.ids)
         self._by_key = np.argsort(self.keys)
         self._sorted_keys = self.keys[self._by_key]
-        self._counts = (graph.following.lengths + graph.followers.lengths).astype(np.int32)
+        lengths = graph.following.lengths, graph.followers.lengths
+        self._lengths = np.stack(lengths, axis=1, dtype=np.int32)
+        self.counts = self._lengths.sum(axis=1, dtype=np.int32)
         self._looked_up = np.zeros(len(graph), bool)
 
     def restarted(self, paging: Paging) -> Self:
@@ -39,7 +41,7 @@ class GraphSource:
 
     def numbers(self, keys: Keys) -> Ints:
         """The graph's own numbers for these accounts."""
-        return self._by_key[np.searchsorted(self._sorted_keys, keys) % len(self.graph)]
+        return self._by_key[self._sorted_keys.searchsorted(keys) % len(self.keys)]
 
     def profile(self, number: int) -> Profile:
         graph = self.graph
@@ -53,11 +55,28 @@ class GraphSource:
         return self.deliver(need)
 
     def deliver(self, need: Need) -> Delivery:
-        wanted = np.unique(need.profiles)
-        numbers = self.numbers(wanted)
+        lists = self._lists(distinct(need.reads)) if len(need.reads) else NO_LISTS
+        if not len(need.profiles):
+            return Delivery(lists)
+        numbers = self.numbers(wanted := distinct(need.profiles))
         self._count_lookups(numbers)
-        profiles = dict(zip(wanted.tolist(), map(self.profile, numbers.tolist()), strict=True))
-        return Delivery(self._lists(np.unique(need.reads)), profiles)
+        profiles = map(self.profile, numbers.tolist())
+        return Delivery(lists, dict(zip(wanted.tolist(), profiles, strict=True)))
+
+    def pages(self, numbers: Ints) -> Ints:
+        """For each of these accounts, those of its following and of its followers."""
+        return np.maximum(self._lengths[numbers] - 1, 0) // self.paging.page_size + 1
+
+    def charge(self, numbers: Ints) -> None:
+        """Count the requests that reading these accounts takes."""
+        pages = self.pages(numbers)
+        following, followers = pages.sum(axis=0).tolist()
+        self.requests["following"] += following
+        self.requests["followers"] += followers
+        if not self.paging.counts_in_lists:
+            # The engine checks a list that goes on against the page cap.
+            for side in pages.T:
+                self._count_lookups(numbers[side > 1])
 
     def _count_lookups(self, numbers: Ints) -> None:
         if not self.paging.counts_in_lists:
@@ -66,18 +85,13 @@ class GraphSource:
             self._looked_up[numbers] = True
 
     def _lists(self, accounts: Keys) -> Lists:
-        graph, numbers = self.graph, self.numbers(accounts)
-        sides = {Side.FOLLOWING: graph.following, Side.FOLLOWERS: graph.followers}
-        for side, rows in sides.items():
-            pages = np.maximum(1, -(-rows.lengths[numbers] // self.paging.page_size))
-            self.requests[side.name.lower()] += int(pages.sum())
-            # The engine checks a list that goes on against the page cap.
-            self._count_lookups(numbers[pages > 1])
-        lengths = graph.neighbours.lengths[numbers]
-        links = spans(graph.neighbours.offsets[numbers], lengths)
-        listed = graph.neighbours.members[links]
+        rows, numbers = self.graph.neighbours, self.numbers(accounts)
+        self.charge(numbers)
+        lengths = rows.lengths[numbers]
+        links = spans(rows.offsets[numbers], lengths)
+        listed = rows.members[links]
         counted = self.paging.counts_in_lists
-        counts = self._counts[listed] if counted else np.full(len(listed), UNCOUNTED)
+        counts = self.counts[listed] if counted else np.full(len(listed), UNCOUNTED)
         return Lists(accounts, lengths, self.keys[listed], self._sides[links], counts)
 
     @cached_property

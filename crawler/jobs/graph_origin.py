@@ -17,7 +17,6 @@ from crawler.graphs.source import GraphSource
 from crawler.jobs.origins import Metered, Origin, named_starts
 from crawler.jobs.runs import Run
 from crawler.settings import CrawlSettings
-from crawler.supply import Delivery, Need
 
 
 class BudgetedGraph(GraphSource):
@@ -25,40 +24,31 @@ class BudgetedGraph(GraphSource):
 
     def __init__(self, graph: Graph, settings: CrawlSettings) -> None:
         super().__init__(graph)
-        self._budgets = {"requests": settings.max_requests, "entries": settings.max_entries}
+        self._max_requests, self._max_entries = settings.max_requests, settings.max_entries
         self._paid = np.zeros(len(graph), bool)
-        self._spent: Counter[str] = Counter()
-        self._replies: Counter[tuple[str, int]] = Counter()
+        self._entries = 0
 
     def restore(self, run: Run, read_before: Keys) -> None:
         self._paid[self.numbers(read_before)] = True
-        self._spent = Counter(requests=run.requests, entries=run.entries)
-        self._replies.update({(side, 200): n for side, n in run.requests_by_endpoint.items()})
-
-    async def supply(self, need: Need) -> Delivery:
-        numbers = self.numbers(need.reads)
-        self._charge(np.unique(numbers[~self._paid[numbers]]))
-        return self.deliver(need)
+        self.requests, self._entries = Counter(run.requests_by_endpoint), run.entries
 
     def statistics(self) -> Statistics:
-        spent = self._spent
-        return Statistics(
-            requests=spent["requests"], entries=spent["entries"], replies=self._replies
-        )
+        replies = Counter({(side, 200): pages for side, pages in self.requests.items()})
+        return Statistics(requests=replies.total(), entries=self._entries, replies=replies)
 
-    def _charge(self, numbers: Ints) -> None:
-        sides = {"following": self.graph.following, "followers": self.graph.followers}
-        lengths = {side: rows.lengths[numbers] for side, rows in sides.items()}
-        pages = {
-            (side, 200): int(np.maximum(1, -(-length // self.paging.page_size)).sum())
-            for side, length in lengths.items()
-        }
-        cost = {"requests": sum(pages.values()), "entries": int(sum(map(np.sum, lengths.values())))}
-        for name, budget in self._budgets.items():
-            if budget and cost[name] and self._spent[name] + cost[name] > budget:
+    def charge(self, numbers: Ints) -> None:
+        numbers = numbers[~self._paid[numbers]]
+        following, followers = self.pages(numbers).sum(axis=0).tolist()
+        entries = int(self.counts[numbers].sum())
+        for name, spent, cost, budget in (
+            ("requests", self.requests.total(), following + followers, self._max_requests),
+            ("entries", self._entries, entries, self._max_entries),
+        ):
+            if budget and cost and spent + cost > budget:
                 raise BudgetSpent(f"the budget of {budget:,} {name} does not cover the next reads")
-        self._spent.update(cost)
-        self._replies.update(pages)
+        self.requests["following"] += following
+        self.requests["followers"] += followers
+        self._entries += entries
         self._paid[numbers] = True
 
 

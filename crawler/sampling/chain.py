@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawler.arrays import Floats, Ints, Mask, owners
+from crawler.arrays import Floats, Ints, Mask, distinct, owners
 from crawler.sampling.core import Core
 from crawler.sampling.view import LINKS_OF_SIDES, UNWALKABLE
 
@@ -150,7 +150,7 @@ class Chain:
             places = self.core.places(accounts[known])
             unmeasured = self._outward_widths[places] == 0
             if unmeasured.any():
-                self._outward(np.unique(accounts[known[unmeasured]]))
+                self._outward(distinct(accounts[known[unmeasured]]))
             share = self.budgets(accounts[known]) / self._outward_widths[places]
             offers[known] = widths[known] * np.minimum(share, 1)
         return offers

@@ -1,11 +1,11 @@
-"""Dense numbers for account keys, at a sixth of a dict's memory and for whole arrays at once."""
+"""Dense numbers for account keys, at a quarter of a dict's memory and for whole arrays at once."""
 
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.arrays import Ints, Keys
+from crawler.arrays import Ints, Keys, distinct
 
 _EMPTY = -1
 _CHUNK = 2**16
@@ -22,7 +22,10 @@ def with_room(column: NDArray[Cell], size: int) -> NDArray[Cell]:
 
 
 class Numbering:
-    """A hash table with linear probing. Keys are hashes already, so their low bits pick a cell."""
+    """A hash table. Keys are hashes already, so their low bits pick the first cell.
+
+    Each round of probes costs ten array operations. Growing strides keep the rounds few.
+    """
 
     def __init__(self) -> None:
         self.size = 0
@@ -32,22 +35,20 @@ class Numbering:
     def numbers(self, keys: Keys) -> Ints:
         """Each key's number. Keys not seen before get the next ones."""
         numbers = self._find(keys)
-        missing = np.flatnonzero(numbers == _EMPTY)
+        [missing] = (numbers == _EMPTY).nonzero()
         if len(missing):
-            fresh, which = np.unique(keys[missing], return_inverse=True)
-            numbers[missing] = self.size + which
+            fresh = distinct(unseen := keys[missing])
             self._add(fresh)
+            numbers[missing] = self.size - len(fresh) + fresh.searchsorted(unseen)
         return numbers
 
     def _find(self, keys: Keys) -> Ints:
-        mask = len(self._cells) - 1
-        numbers: Ints = self._cells[keys & mask].astype(np.int64)
-        probing = np.flatnonzero((numbers != _EMPTY) & (self.keys[numbers] != keys))
-        distance = 0
+        numbers: Ints = self._cells[self._cells_of(keys, 0)].astype(np.int64)
+        [probing] = ((numbers != _EMPTY) & (self.keys[numbers] != keys)).nonzero()
+        probe = 0
         while len(probing):
-            distance += 1
-            wanted = keys[probing]
-            numbers[probing] = found = self._cells[(wanted + distance) & mask]
+            wanted, probe = keys[probing], probe + 1
+            numbers[probing] = found = self._cells[self._cells_of(wanted, probe)]
             probing = probing[(found != _EMPTY) & (self.keys[found] != wanted)]
         return numbers
 
@@ -55,17 +56,20 @@ class Numbering:
         first, self.size = self.size, self.size + len(keys)
         self.keys = with_room(self.keys, self.size)
         self.keys[first : self.size] = keys
-        if 2 * self.size > len(self._cells):
-            self._cells = np.full(1 << (2 * self.size).bit_length(), _EMPTY, np.int32)
+        if 3 * self.size > len(self._cells):
+            self._cells = np.full(1 << (3 * self.size).bit_length(), _EMPTY, np.int32)
             first = 0
         for start in range(first, self.size, _CHUNK):
             self._place(np.arange(start, min(start + _CHUNK, self.size)))
 
     def _place(self, numbers: Ints) -> None:
-        cells = self.keys[numbers]
+        probe = 0
         while len(numbers):
-            cells &= len(self._cells) - 1
+            cells, probe = self._cells_of(self.keys[numbers], probe), probe + 1
             free = self._cells[cells] == _EMPTY
             self._cells[cells[free]] = numbers[free]
-            displaced = self._cells[cells] != numbers
-            numbers, cells = numbers[displaced], cells[displaced] + 1
+            numbers = numbers[self._cells[cells] != numbers]
+
+    def _cells_of(self, keys: Keys, probe: int) -> Ints:
+        # Triangular strides reach every cell of a table whose size is a power of two.
+        return (keys + probe * (probe + 1) // 2) & (len(self._cells) - 1)

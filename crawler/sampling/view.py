@@ -11,7 +11,7 @@ ends are readable and list the same follow.
 import numpy as np
 
 from crawler.accounts import Profile, Side
-from crawler.arrays import Ints, Keys, Mask, owners, spans
+from crawler.arrays import Ints, Keys, Mask, owners, run_starts, spans
 from crawler.sampling.numbering import Numbering, with_room
 from crawler.supply import UNREADABLE, Delivery, DroppedList, Lists, Paging
 
@@ -20,6 +20,8 @@ UNWALKABLE = -1
 # Indexed by side bits: what the other end must list, and how many links they stand for.
 _MIRRORED = np.array([0, Side.FOLLOWERS, Side.FOLLOWING, sum(Side)], np.int8)
 LINKS_OF_SIDES = np.array([0, 1, 1, 2], np.int8)
+_BY_ACCOUNT = "is_read", "readable", "first_slot", "degree"
+_BY_SLOT = "neighbour", "sides", "listed_count", "_back"
 
 
 class View:
@@ -66,8 +68,7 @@ class View:
     def accounts(self, keys: Keys) -> Ints:
         """The numbers of these accounts, new or not."""
         accounts = self._numbering.numbers(keys)
-        for name in ("is_read", "readable", "first_slot", "degree"):
-            setattr(self, name, with_room(getattr(self, name), len(self)))
+        self._make_room(_BY_ACCOUNT, len(self))
         return accounts
 
     def in_key_order(self, accounts: Ints) -> Ints:
@@ -113,31 +114,32 @@ class View:
         return np.where(walkable, found - first, UNWALKABLE)
 
     def _add_lists(self, lists: Lists) -> None:
-        owner = owners(lists.lengths)
-        kept = np.flatnonzero(
-            (lists.entries != lists.accounts[owner]) & (lists.counts != UNREADABLE)
-        )
-        kept = kept[np.argsort(lists.entries[kept])]
-        kept = kept[
-            np.argsort(owner[kept].astype(np.min_scalar_type(len(lists.accounts))), kind="stable")
-        ]
+        owner = owners(lists.lengths).astype(np.min_scalar_type(len(lists.accounts)))
+        [kept] = ((lists.entries != lists.accounts[owner]) & (lists.counts != UNREADABLE)).nonzero()
+        kept = kept[lists.entries[kept].argsort()]
+        kept = kept[owner[kept].argsort(kind="stable")]
         owner, entries = owner[kept], lists.entries[kept]
-        distinct = np.flatnonzero(np.diff(owner, prepend=-1) | np.diff(entries, prepend=-1))
-        degree = np.bincount(owner[distinct], minlength=len(lists.accounts))
-        numbers = self.accounts(np.append(lists.accounts, entries[distinct]))
+        [firsts] = (run_starts(owner) | run_starts(entries)).nonzero()
+        degree = np.bincount(owner[firsts], minlength=len(lists.accounts))
+        numbers = self.accounts(np.concatenate([lists.accounts, entries[firsts]]))
         accounts, neighbours = numbers[: len(degree)], numbers[len(degree) :]
 
-        added = slice(self.slot_count, self.slot_count + len(distinct))
-        for name in ("neighbour", "sides", "listed_count", "_back"):
-            # One spare slot keeps an account without neighbours in bounds.
-            setattr(self, name, with_room(getattr(self, name), added.stop + 1))
+        added = slice(self.slot_count, self.slot_count + len(firsts))
+        # One spare slot keeps an account without neighbours in bounds.
+        self._make_room(_BY_SLOT, added.stop + 1)
         self.neighbour[added] = neighbours
-        self.sides[added] = np.bitwise_or.reduceat(lists.sides[kept], distinct)
-        self.listed_count[added] = np.maximum.reduceat(lists.counts[kept], distinct)
-        self.first_slot[accounts] = added.start + np.cumsum(degree) - degree
+        self.sides[added] = np.bitwise_or.reduceat(lists.sides[kept], firsts)
+        self.listed_count[added] = np.maximum.reduceat(lists.counts[kept], firsts)
+        self.first_slot[accounts] = added.start + degree.cumsum() - degree
         self.degree[accounts] = degree
-        self.is_read[accounts] = True
-        self.readable[accounts] = [key not in lists.unreadable for key in lists.accounts.tolist()]
+        self.is_read[accounts] = self.readable[accounts] = True
+        if lists.unreadable:
+            self.readable[accounts] = ~np.isin(lists.accounts, list(lists.unreadable))
+            self.unreadable |= lists.unreadable
         self.slot_count = added.stop
         self.accounts_read += len(accounts)
-        self.unreadable |= lists.unreadable
+
+    def _make_room(self, columns: tuple[str, ...], size: int) -> None:
+        if size > len(getattr(self, columns[0])):
+            for name in columns:
+                setattr(self, name, with_room(getattr(self, name), size))
