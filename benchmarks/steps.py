@@ -4,7 +4,8 @@
 
 That sampler needs numpy<2, so uv gives it an environment of its own. It starts with the whole graph
 in memory. Each of ours is timed on the same footing, and also from an empty view, as `--graph`
-runs it: that time includes delivering and indexing every list that the method reads.
+runs it: that time includes delivering and indexing every list that the method reads. The last
+ratio starts both from an array of edges.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crawler.arrays import owners
+from crawler.arrays import Ints, owners
 from crawler.graphs.edgelist import load_edges
 from crawler.graphs.graph import Graph
 from crawler.graphs.source import GraphSource
@@ -43,28 +44,32 @@ import sys, time
 import networkx, numpy
 from littleballoffur import MetropolisHastingsRandomWalkSampler
 
-graph = networkx.Graph(numpy.load(sys.argv[1]).tolist())
+edges = numpy.load(sys.argv[1]).tolist()
+before = time.process_time()
+graph = networkx.Graph(edges)
 sampler, steps = MetropolisHastingsRandomWalkSampler(), 1_000_000
 sampler._deploy_backend(graph)
 sampler._create_initial_node_set(graph, int(sys.argv[2]))
 began = time.process_time()
 for _ in range(steps):
     sampler._do_a_step(graph)
-print(steps / (time.process_time() - began))
+print(began - before, steps / (time.process_time() - began))
 """
 
 
-def reference_rate(graph: Graph, start: int) -> float:
-    """Only the steps are timed: not its checks of the graph, nor the subgraph that it returns."""
-    edges = np.column_stack([owners(graph.neighbours.lengths), graph.neighbours.members])
+def time_reference(edges: Ints, start: int) -> tuple[float, float]:
+    """Its seconds to build a graph, and its steps a second. Its checks are not timed."""
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder, "edges.npy"), edges)
         command = ["uv", "run", "--quiet", "--no-project", "--isolated"]
         command += ["--with", "littleballoffur", "--with", "numpy<2", "python", "-c", REFERENCE]
-        return float(subprocess.check_output([*command, path, str(start)], cwd=folder))
+        output = subprocess.check_output([*command, path, str(start)], cwd=folder)
+    building, rate = map(float, output.split())
+    return building, rate
 
 
-def rates(name: str, source: GraphSource, view: View, start: int) -> dict[str, float]:
+def timed(name: str, source: GraphSource, view: View, start: int) -> tuple[float, dict[str, int]]:
+    """A method's seconds, and its steps by each way of counting them."""
     method, count = METHODS[name]
     began = time.process_time()
     steps = method(view, Goal(source.keys[[start]], count, 0.02, seed=1))
@@ -72,11 +77,33 @@ def rates(name: str, source: GraphSource, view: View, start: int) -> dict[str, f
     seconds = time.process_time() - began
     facts = [event.facts for event in events if isinstance(event, Batch)][-1]
     if name != "cftp":
-        return {f"`{name}`": facts["steps"] / seconds}
-    return {
-        "`cftp`, steps of its chain (waits are skipped, not computed)": facts["steps"] / seconds,
-        "`cftp`, only the steps that try a link": facts["moves"] / seconds,
+        return seconds, {f"`{name}`": facts["steps"]}
+    return seconds, {
+        "`cftp`, steps of its chain (waits are skipped, not computed)": facts["steps"],
+        "`cftp`, only the steps that try a link": facts["moves"],
     }
+
+
+def compare(path: Path, methods: list[str]) -> None:
+    graph = load_edges(path).graph
+    start = int(graph.neighbours.lengths.argmax())
+    edges = np.column_stack([owners(graph.neighbours.lengths), graph.neighbours.members])
+    edges = edges[edges[:, 0] < edges[:, 1]]
+    its_building, its_rate = time_reference(edges, start)
+    print(f"| {path.name} | Little Ball of Fur | {its_rate:,.0f} | 1 | | 1 |")
+    began = time.process_time()
+    source = GraphSource(Graph.from_edges(graph.ids, *edges.T, directed=False))
+    building = time.process_time() - began
+    loaded = View(source.paging)
+    loaded.receive(source.deliver(Need(reads=source.keys)))
+    for name in methods:
+        cold, _ = timed(name, source, View(source.paging), start)
+        warm, counts = timed(name, source, loaded, start)
+        for label, steps in counts.items():
+            its = steps / its_rate
+            ratios = its / warm, its / cold, (its_building + its) / (building + cold)
+            cells = path.name, label, f"{steps / warm:,.0f}", *(f"{each:.2f}" for each in ratios)
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
@@ -84,22 +111,10 @@ def main() -> None:
     parser.add_argument("edges", nargs="+", type=Path)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     arguments = parser.parse_args()
-    print(
-        "| Graph | Method | Steps a second | Ratio, graph in memory | Ratio, from an empty view |"
-    )
-    print("|---|---|---|---|---|")
+    print("| Graph | Method | Steps a second | In memory | From an empty view | Both from edges |")
+    print("|---" * 6 + "|")
     for path in arguments.edges:
-        graph = load_edges(path).graph
-        source, start = GraphSource(graph), int(graph.neighbours.lengths.argmax())
-        reference = reference_rate(graph, start)
-        print(f"| {path.name} | Little Ball of Fur | {reference:,.0f} | 1 | |")
-        loaded = View(source.paging)
-        loaded.receive(source.deliver(Need(reads=source.keys)))
-        for name in arguments.methods:
-            cold = rates(name, source, View(source.paging), start)
-            for label, rate in rates(name, source, loaded, start).items():
-                ratios = f"{rate / reference:.2f} | {cold[label] / reference:.2f}"
-                print(f"| {path.name} | {label} | {rate:,.0f} | {ratios} |", flush=True)
+        compare(path, arguments.methods)
 
 
 if __name__ == "__main__":

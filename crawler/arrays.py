@@ -1,5 +1,7 @@
 """Array types, and operations on rows of uneven length laid end to end."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ Keys = NDArray[np.int64]
 Ints = NDArray[np.signedinteger]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Integer = TypeVar("Integer", bound=np.signedinteger)
 
 NO_INTS: NDArray[np.int64] = np.empty(0, np.int64)
 
@@ -29,7 +32,7 @@ def run_starts(values: Ints) -> Mask:
     return starts
 
 
-def distinct(values: Keys) -> Keys:
+def distinct(values: NDArray[Integer]) -> NDArray[Integer]:
     """In order. On integers, `np.unique` takes several times as long."""
     values = np.sort(values)
     return values[run_starts(values)]

@@ -7,7 +7,7 @@ from crawler.fetching.reads import ListRead
 from crawler.fetching.records import COUNT_TYPE, KEY_TYPE
 from crawler.supply import UNCOUNTED, Delivery, DroppedList, Lists
 
-_MOST_ENTRIES = 500_000
+_MOST_ENTRIES = 100_000
 _UNCOUNTED_ENTRY = np.full(2, UNCOUNTED, COUNT_TYPE).tobytes()
 _SIDE_BYTES = [bytes([side]) for side in Side]
 

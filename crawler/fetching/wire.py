@@ -14,15 +14,13 @@ from crawler.fetching.site import Site
 from crawler.fetching.watchdog import Watchdog
 
 MAX_REPLY_BYTES = 16 * 2**20
-# Times the longest silence.
-_SLOWEST_BODY = 8
 _LONGEST_RETRY_AFTER = 86_400
 _NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class Wire:
     def __init__(self, site: Site, timeout: float) -> None:
-        self._longest_silence = timeout
+        self._slowest_body = 8 * timeout
         self._watchdog = Watchdog(timeout)
         self._base = URL(site.url)
         self._base_path = self._base.raw_path.rstrip("/")
@@ -51,23 +49,18 @@ class Wire:
         )
         bearer = request.bearer or bearer
         try:
-            async with asyncio.timeout(None) as silence:
-                self._watchdog.watch(silence)
-                try:
-                    response = await self._http.request(
-                        request.method,
-                        url,
-                        headers={"Authorization": f"Bearer {bearer}"} if bearer else None,
-                        json=request.json,
-                        allow_redirects=False,
-                    )
-                finally:
-                    self._watchdog.forget(silence)
+            with self._watchdog:
+                response = await self._http.request(
+                    request.method,
+                    url,
+                    headers={"Authorization": f"Bearer {bearer}"} if bearer else None,
+                    json=request.json,
+                    allow_redirects=False,
+                )
             # A body that has arrived whole has already given back its connection.
             body = response.content.read_nowait()
             if len(body) > MAX_REPLY_BYTES or not response.content.at_eof():
-                async with response:
-                    body = await _rest_of_body(response, body, self._longest_silence)
+                body = await self._rest_of_body(response, body)
         except (aiohttp.ClientError, OSError) as error:
             outcome.sent = not isinstance(error, _NEVER_CONNECTED)
             raise PassingError(_in_words(error)) from None
@@ -80,16 +73,15 @@ class Wire:
                 raise PassingError(f"it redirects to {place}, and no redirect is followed")
         return Reply(status, headers, body)
 
-
-async def _rest_of_body(response: aiohttp.ClientResponse, first: bytes, silence: float) -> bytes:
-    body = bytearray(first)
-    async with asyncio.timeout(_SLOWEST_BODY * silence):
-        while max(len(body), response.content_length or 0) <= MAX_REPLY_BYTES:
-            if response.content.at_eof():
-                return bytes(body)
-            async with asyncio.timeout(silence):
-                body += await response.content.readany()
-    raise PassingError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+    async def _rest_of_body(self, response: aiohttp.ClientResponse, first: bytes) -> bytes:
+        body = bytearray(first)
+        async with response, asyncio.timeout(self._slowest_body):
+            while max(len(body), response.content_length or 0) <= MAX_REPLY_BYTES:
+                if response.content.at_eof():
+                    return bytes(body)
+                with self._watchdog:
+                    body += await response.content.readany()
+        raise PassingError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
 
 
 def _in_words(error: Exception) -> str:

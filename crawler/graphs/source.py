@@ -65,7 +65,8 @@ class GraphSource:
 
     def pages(self, numbers: Ints) -> Ints:
         """For each of these accounts, those of its following and of its followers."""
-        return np.maximum(self._lengths[numbers] - 1, 0) // self.paging.page_size + 1
+        pages: Ints = np.maximum(self._lengths[numbers] - 1, 0) // self.paging.page_size + 1
+        return pages
 
     def charge(self, numbers: Ints) -> None:
         """Count the requests that reading these accounts takes."""

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from crawler.arrays import NO_INTS, Keys, Mask
+from crawler.arrays import NO_INTS, Keys, Mask, distinct
 from crawler.fetching.records import listed_keys, names_account
 from crawler.jobs.runs import Run, decode_run, load_sightings, state_document
 from crawler.store.protocol import Address, Histories, Store
@@ -38,8 +38,8 @@ class Sweep:
             ]
             found.append(np.concatenate([NO_INTS, *keys]))
             if sum(map(len, found)) > len(listed) + 100_000:
-                listed, found = np.unique(np.concatenate([listed, *found])), []
-        listed = np.unique(np.concatenate([listed, *found]))
+                listed, found = distinct(np.concatenate([listed, *found])), []
+        listed = distinct(np.concatenate([listed, *found]))
         async for piece in self._pieces(naming=True):
             needed = compress(piece.items(), _among([each.account for each in piece], listed))
             newest = {(address, history[-1].fetched_at) for address, history in needed}
@@ -62,7 +62,7 @@ class Sweep:
                 insort(self._pins, run.since)
             elif run.since < self._cutoff and not await self._store.document(lost_view(run)):
                 known = b"".join(seen.known for seen in await load_sightings(self._store, run))
-                self._finished[run.name] = run, state, np.unique(np.frombuffer(known, "<i8"))
+                self._finished[run.name] = run, state, distinct(np.frombuffer(known, "<i8"))
 
     def _unneeded(self, piece: Histories) -> set[Version]:
         """A pin holds the first version from its date on."""

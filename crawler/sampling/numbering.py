@@ -1,5 +1,6 @@
 """Dense numbers for account keys, at a quarter of a dict's memory and for whole arrays at once."""
 
+from mmap import ACCESS_COPY, mmap
 from typing import TypeVar
 
 import numpy as np
@@ -16,7 +17,9 @@ def with_room(column: NDArray[Cell], size: int) -> NDArray[Cell]:
     """The column, or a longer copy padded with zeros."""
     if size <= len(column):
         return column
-    longer = np.zeros(max(size, len(column) * 5 // 4 + 1024), column.dtype)
+    # Pages of its own take no memory until written, and leave no hole in the heap once outgrown.
+    pages = mmap(-1, (2 * size + 1024) * column.itemsize, access=ACCESS_COPY)
+    longer = np.frombuffer(pages, column.dtype)
     longer[: len(column)] = column
     return longer
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crawler.arrays import NO_INTS, Ints, Mask
+from crawler.arrays import NO_INTS, Ints, Mask, distinct
 from crawler.sampling.backward import couple_from_the_past
 from crawler.sampling.chain import Chain
 from crawler.sampling.events import Steps
@@ -67,7 +67,7 @@ class Round:
             self.demand = float(self.chain.demands(trips.launchers).sum())
         self._reached_back = horizon
         self._trips = np.hstack([self._trips, [launching, ages, trips.lengths, trips.present]])
-        self.needed = np.union1d(self.needed, trips.needed)
+        self.needed = distinct(np.concatenate([self.needed, trips.needed]))
         self.moves += trips.moves
         early, late = self._states_now(horizon)[draws], self._states_now(horizon // 2)[draws]
         return early, early == late

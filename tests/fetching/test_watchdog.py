@@ -9,12 +9,8 @@ from crawler.fetching.watchdog import Watchdog
 
 
 async def watched(watchdog, waiting):
-    async with asyncio.timeout(None) as timeout:
-        watchdog.watch(timeout)
-        try:
-            return await waiting
-        finally:
-            watchdog.forget(timeout)
+    with watchdog:
+        return await waiting
 
 
 @pytest.mark.looptime
@@ -28,6 +24,21 @@ async def test_silence_ends_after_the_limit_and_within_an_eighth_more(delay):
         await watched(watchdog, asyncio.sleep(100))
     assert 16 <= round(now() - began, 3) <= 18
     assert await earlier == "answer"
+
+
+@pytest.mark.looptime
+async def test_a_task_that_is_cancelled_as_it_times_out_stays_cancelled():
+    async def slow_to_stop():
+        try:
+            await asyncio.sleep(100)
+        finally:
+            await asyncio.sleep(10)
+
+    task = asyncio.create_task(watched(Watchdog(16), slow_to_stop()))
+    await asyncio.sleep(20)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
 
 
 async def test_a_loop_that_was_busy_is_not_taken_for_silence():
