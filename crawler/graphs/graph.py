@@ -68,10 +68,17 @@ class Graph:
         return Rows.from_pairs(len(self), np.append(tails, heads), np.append(heads, tails))
 
     def components(self) -> Ints:
-        """A label for each account's weak component."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import connected_components
+        """For each account, the first account of its weak component.
 
-        rows = self.following
-        links = (np.ones(len(rows.members), np.int8), rows.members, rows.offsets)
-        return connected_components(csr_array(links, (len(self), len(self))), directed=False)[1]
+        scipy's search holds the interpreter for seconds on a large graph, and stalls the daemon.
+        """
+        labels: Ints = np.arange(len(self), dtype=np.int32)
+        tails, heads = labels.repeat(self.following.lengths), self.following.members
+        while len(tails):
+            np.minimum.at(labels, np.maximum(tails, heads), np.minimum(tails, heads))
+            while not np.array_equal(roots := labels[labels], labels):
+                labels = roots
+            tails, heads = labels[tails], labels[heads]
+            apart = tails != heads
+            tails, heads = tails[apart], heads[apart]
+        return labels
