@@ -24,6 +24,9 @@ _FIELD_AND_SIGN = rf"\s*(\w+)\s*({'|'.join(_COMPARISONS)})"
 # In "location=Trinidad and Tobago", "and" joins nothing.
 _AND = re.compile(r"\s+and\s+(?=\w+\s*[=!<>])", re.IGNORECASE)
 _OR = re.compile(r"(\sor\s|[,;&|])\s*\w+\s*[=!<>]", re.IGNORECASE)
+_LISTING = re.compile(r"\s+or\s+|\s*[,;|/]\s*")
+_FULL_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_PERIOD = re.compile(r"([0-9]{4})(?:[-/.](0?[1-9]|1[0-2])(?:[-/.](0?[1-9]|[12][0-9]|3[01]))?)?")
 _QUOTES = "'\"\u2018\u2019\u201c\u201d"
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -40,6 +43,8 @@ class Condition(NamedTuple):
         compare, typed = _COMPARISONS[self.sign], self.typed.casefold()
         if value is None:
             return self.sign == "!="
+        if isinstance(value, str) and _FULL_DATE.fullmatch(value):
+            return compare(value[: len(period := self._period())], period)
         if isinstance(value, str):
             return compare(value.casefold(), typed)
         if isinstance(value, bool):
@@ -50,6 +55,20 @@ class Condition(NamedTuple):
             return compare(value, float(typed))
         except ValueError:
             raise ValueError(f"{self.field} is a number, not {self.typed!r}") from None
+
+    def check_against(self, values: Sequence["FieldValue"]) -> None:
+        """Raise ValueError for a list of values, as in "location=Lagos or Berlin"."""
+        texts, typed = {v.casefold() for v in values if isinstance(v, str)}, self.typed.casefold()
+        if typed not in texts and len(texts & set(_LISTING.split(typed))) > 1:
+            raise ValueError(f"{self.typed!r} lists several values: give a subgroup for each")
+
+    def _period(self) -> str:
+        """A year, month or day, which stands for all dates in it."""
+        if not (match := _PERIOD.fullmatch(self.typed)):
+            raise ValueError(
+                f"{self.field} is a date: write 2020, 2020-01 or 2020-01-31, not {self.typed!r}"
+            )
+        return "-".join(part.zfill(2) for part in match.groups() if part)
 
 
 def parse_subgroup(text: str) -> list[Condition]:

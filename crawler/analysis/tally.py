@@ -72,15 +72,18 @@ class Tally:
         mean = float(np.clip(mean, least, most))
         residuals = (totals - mean * sizes) / size
         one = self._typical_weight / size
-        down = one * (mean - least)
-        down, up = self._margins(residuals, down, one * (1 - mean) if is_share else down)
+        below, above = one * (mean - least), one * (most - mean)
+        if not is_share:
+            # The far end of a long tail is rare, and the residuals already allow for it.
+            below = above = min(below, above)
+        down, up = self._margins(residuals, below, above)
         if self.bias:
             # For a share near a half this is the bias itself, the most that it can move one.
             spread = sqrt(max(0.0, self._sum((values - mean) ** 2 * included)[0] / size))
             allowance = 2 * self.bias * spread * self._sum(np.ones_like(included))[0] / size
             down, up = down + allowance, up + allowance
         low = max(mean - down, 0.0 if least >= 0 else -np.inf)
-        high = min(mean + up, 1.0 if is_share else np.inf)
+        high = min(mean + up, 1.0 if is_share else 0.0 if most <= 0 else np.inf)
         noise = max(float((sizes**2).sum()) / size**2, one**2) * self._correlation(residuals)
         return Interval(mean, low, high), round(1 / noise, 6) if noise else np.inf
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from crawler.errors import BadInput
 from crawler.report.terminal import plain
 from crawler.settings import JOB, JobSettings
 
@@ -30,6 +31,7 @@ async def crawl(settings: JobSettings, out: Path, log: Path | None) -> None:
     if log:
         from crawler.jobs.logs import JobLog, configure_logs
 
+        _check_log(log, settings)
         if log.parent == out:
             out.mkdir(parents=True, exist_ok=True)  # noqa: ASYNC240
         configure_logs(None if logs_instead else log)
@@ -45,4 +47,15 @@ async def crawl(settings: JobSettings, out: Path, log: Path | None) -> None:
 
 
 def show(summary: str, out: Path) -> None:
-    print(summary, f"Results are in {plain(str(out))}", sep="\n")  # noqa: T201
+    lines = [summary, f"Results are in {plain(str(out))}"]
+    report, estimates = out / "report.html", out / "estimates.json"
+    with suppress(FileNotFoundError):
+        if report.stat().st_mtime < estimates.stat().st_mtime:
+            lines.append("Its report.html is now out of date: `pastwalk report` writes it again.")
+    print(*lines, sep="\n")  # noqa: T201
+
+
+def _check_log(log: Path, settings: JobSettings) -> None:
+    for used in filter(None, (settings.graph, settings.token_file, settings.store)):
+        if Path(str(used)).expanduser().resolve() == log.resolve():
+            raise BadInput(f"--log: the run uses {log} for something else: name another file")

@@ -86,7 +86,7 @@ def check_ids(body: bytes, layout: Layout, ids: Ids) -> None:
     """An id that was rewritten or badly split merges some accounts and divides others."""
     damaged = ids.first_match(f"{_SPREADSHEET_DAMAGE}|{_BADLY_SPLIT}")
     if not damaged and ids.first_match(r"^\d+$"):
-        damaged = ids.first_match(r"^\d+[.,]0+$|^\d\.\d+e\+\d+$")
+        damaged = ids.first_match(r"^\d+[.,]0+$|^\d(\.\d+)?e\+\d+$")
     if damaged:
         raise BadInput(
             f"{_where(body, layout, damaged)}, which seems rewritten or badly split:"

@@ -12,7 +12,10 @@ _TARGET = re.compile(
     rf"|friend|neighbou?r){_NOUN}"
 )
 _ANYONE = re.compile(r"(node|user|account|person|vertex)(id|name)?")
-_NUMBERED = re.compile(r"((?:node|user|account|person|vertex|(?:numeric)?id)(?:id)?)[1a] \1[2b]")
+_NUMBERED = re.compile(
+    r"((?:node|user|account|person|vertex|(?:numeric)?id|v|x)(?:id)?)[1a] \1[2b]"
+)
+_FOLLOWER = re.compile(r"follower.*|followedby.*|(fan|subscriber)s?(id)?")
 _NO_ACCOUNT = re.compile(r"(edge|link|row)?(id|no)?|index|unnamed0|weight|time.*|date|year|type")
 _PLAIN = {"source", "target", "from", "to"}
 
@@ -68,7 +71,9 @@ def ends_under(header: Row) -> tuple[int, int]:
             f"line {header.line:,} does not say which columns hold the accounts:"
             " name them source and target"
         )
-    return 0, 1
+    first, second = map(_FOLLOWER.fullmatch, names_in(header)[:2])
+    is_reversed = not first and (second or _TARGET.fullmatch(names_in(header)[0]))
+    return (1, 0) if is_reversed else (0, 1)
 
 
 def _stem(cell: str) -> str:

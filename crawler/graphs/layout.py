@@ -16,10 +16,9 @@ from crawler.graphs.lines import (
     numbered_lines,
     split,
 )
+from crawler.graphs.unnamed import are_in_doubt, lacks_name_for_row_names
 
 _FIRST_LINES = 200
-# Any wider, a table without a header is more likely an adjacency matrix than a list of links.
-_MAX_UNNAMED_COLUMNS = 8
 
 _OTHER_FORMAT = re.compile(
     r"\s*(<(\?xml|!doctype|html|graphml|gexf)|\{\s*(\"|$)|\[\s*([\[{]|$)|\*vertices"
@@ -74,13 +73,15 @@ def find_layout(body: bytes) -> Layout:
     if start == len(rows):
         raise BadInput("it holds no links")
     width = max(2, Counter(row.filled for row in rows[start:]).most_common(1)[0][0])
+    if start and lacks_name_for_row_names(named := rows[start - 1], rows[start:]):
+        rows[start - 1] = Row(named.line, ["", *named.cells])
     header = _header(rows[:start], comments, separator, width)
-    if header is None and (width > _MAX_UNNAMED_COLUMNS or _third_holds_accounts(rows[start:])):
+    remarks = "".join(text for _, text in comments)
+    if header is None and are_in_doubt(rows[start:], width, has_preamble=remarks.startswith("%")):
         raise BadInput(
             f"which of its {width} columns are accounts? Add a header with source and target"
         )
     width, ends = (header.filled, ends_under(header)) if header else (width, (0, 1))
-    remarks = "".join(text for _, text in comments)
     return Layout(separator, remarks, rows[:start], header, rows[start], width, ends)
 
 
@@ -129,11 +130,3 @@ def _header(above: list[Row], comments: list[Line], separator: str, width: int) 
         if named_ends(row) and row.filled == width:
             return row
     return None
-
-
-def _third_holds_accounts(rows: list[Row]) -> bool:
-    """As in 'ann likes bo', or after a column of row numbers."""
-    first, second, third = (
-        {cell for row in rows for cell in row.cells[n : n + 1]} for n in range(3)
-    )
-    return any(cell and not INTEGER.fullmatch(cell) for cell in third & (first | second))

@@ -18,7 +18,7 @@ from crawler.settings import METHODS_OF_OPTION, JobSettings, SampleSettings
 from crawler.store.location import shown
 
 _PERSONAL = {"token_file", "identifier", "contact"}
-_OPAQUE = {"scope": "another host or login", "edges": "another edge list, or before it changed"}
+_OPAQUE = {"scope": "another host or login", "edges": "another edge list or direction"}
 
 
 def new_run(name: str, settings: JobSettings, origin: Origin, folder: Path | None) -> Run:
@@ -50,12 +50,17 @@ def new_run(name: str, settings: JobSettings, origin: Origin, folder: Path | Non
 
 def resumed(stored: Run, asked: Run, *, ask_again: bool) -> Run:
     """The stored run under the new settings. It stays finished unless they ask for more."""
+    place = f"in {asked.place}" if asked.place else stored.name
     if difference := _difference(stored, asked):
-        place = f"in {asked.place}" if asked.place else stored.name
         raise BadInput(
             f"the run {place} was started with {difference}: "
             "give its settings again to resume it, or start a new run elsewhere"
         )
+    # An extension that has published nothing yet may be taken back.
+    least = stored.legs[-1].count if stored.legs else stored.count
+    if (asked.count or 0) < (least or 0):
+        where = f", given in {stored.place}" if stored.place != asked.place else ""
+        raise BadInput(f"the run {place} has the count {least}{where}, which can only be raised")
     run = replace(stored, count=asked.count, plan=_plan(stored, asked), place=asked.place)
     ask_again |= any(stored.settings[key] != asked.settings[key] for key in ("field", "where"))
     if stored.finished and (run.count, run.plan) == (stored.count, stored.plan) and not ask_again:
@@ -73,10 +78,6 @@ def _difference(stored: Run, asked: Run) -> str | None:
             if key in _OPAQUE:
                 return _OPAQUE[key]
             return f"{_spelled(key, value)}, not {_spelled(key, now.get(key))}"
-    # An extension that has published nothing yet may be taken back.
-    least = stored.legs[-1].count if stored.legs else stored.count
-    if (asked.count or 0) < (least or 0):
-        return f"count {least}, which can only be raised"
     return None
 
 

@@ -41,7 +41,7 @@ async def drive(
 
 def sampling(view: View, run: Run, count: int, checkpoint: bytes | None) -> Steps[None]:
     starts = keys_of(start.id for start in run.starts)
-    goal = Goal(starts, count, run.tolerance or 0, run.seed, checkpoint)
+    goal = Goal(starts, count, run.tolerance or 0, run.seed, checkpoint, run.size)
     match run.method:
         case "cftp":
             from crawler.sampling.cftp import cftp
@@ -66,7 +66,8 @@ def surveying(view: View, run: Run, questions: Questions) -> Steps[Estimates]:
     from crawler.sampling.estimate import Survey, estimate
 
     starts = keys_of(start.id for start in run.starts)
-    return estimate(view, Survey(starts, run.plan or 0, run.seed, questions, run.may_count))
+    survey = Survey(starts, run.plan or 0, run.seed, questions, run.may_count, run.size)
+    return estimate(view, survey)
 
 
 def _given(run: Run, **settings: str) -> Mapping[str, Any]:

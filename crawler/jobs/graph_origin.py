@@ -72,14 +72,17 @@ class GraphOrigin(Origin):
         degrees = graph.neighbours.lengths * (labels == np.bincount(labels).argmax())
         return (graph.ids[int(degrees.argmax())],)
 
-    def population(self, starts: Sequence[Profile]) -> str:
+    def size(self, starts: Sequence[Profile]) -> int:
         labels = self._components
         numbers = self.source.numbers(keys_of(start.id for start in starts))
-        size = np.count_nonzero(np.isin(labels, labels[numbers]))
-        if size == len(labels):
+        return int(np.count_nonzero(np.isin(labels, labels[numbers])))
+
+    def population(self, starts: Sequence[Profile]) -> str:
+        size, whole = self.size(starts), len(self.source.graph)
+        if size == whole:
             return f"All {size:,} accounts of {self.name}."
         return (
-            f"The {size:,} of the {len(labels):,} accounts of {self.name} that are joined to "
+            f"The {size:,} of the {whole:,} accounts of {self.name} that are joined to "
             f"{named_starts(starts)} by a path of links, in either direction."
         )
 

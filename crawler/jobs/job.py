@@ -77,7 +77,8 @@ class Job:
         found = await source.resolve(self.origin.starts())
         starts = tuple({start.id: start for start in found}.values())
         if not self.journal.run.starts:
-            await self._save(starts=starts, population=self.origin.population(starts))
+            population, size = self.origin.population(starts), self.origin.size(starts)
+            await self._save(starts=starts, population=population, size=size)
         elif [each.id for each in starts] != [each.id for each in self.journal.run.starts]:
             raise PastwalkError("a start account's handle has passed to another: start a new run")
 

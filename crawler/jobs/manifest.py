@@ -6,6 +6,11 @@ from typing import Any
 from crawler.jobs.runs import Run
 from crawler.report.manifest import NEWEST_FORMAT
 
+_SAVED_BY_SIZE = (
+    " Only the edge list's size showed that a large region lies behind few links:"
+    " a crawl of this network from the same start would have missed it."
+)
+
 
 def manifest_of(run: Run) -> dict[str, Any]:
     dates = {
@@ -54,11 +59,15 @@ def manifest_of(run: Run) -> dict[str, Any]:
 
 
 def _quality(run: Run) -> str:
+    return _measured_quality(run) + _SAVED_BY_SIZE * bool(run.facts.get("saved_by_size"))
+
+
+def _measured_quality(run: Run) -> str:
     if caveat := run.facts.get("caveat"):
         return str(caveat)
     if run.facts.get("exact"):
         return "Exact: nothing that can be reached was left unread."
-    unseen = "A large region behind a single unread link would not be seen."
+    unseen = "A large region behind one or a few unread links would not be seen."
     if run.job == "estimate":
         return f"Estimated from the known accounts and tours beyond them. {unseen}"
     if (bias := run.facts.get("bias_estimate")) is None:

@@ -49,6 +49,10 @@ class Origin(Protocol):
     def population(self, starts: Sequence[Profile]) -> str:
         """In a sentence."""
 
+    def size(self, starts: Sequence[Profile]) -> int | None:  # noqa: ARG002
+        """That of the population, if it can be known without a crawl."""
+        return None
+
     def rate(self, run: Run, statistics: Statistics) -> float | None:
         """The requests a second that the limits allow, if there are any."""
 

@@ -34,6 +34,7 @@ class Run(Struct, frozen=True, kw_only=True):
         identity: What decides its draws, and so must not change.
         settings: As last given.
         starts: Empty until they are found.
+        size: That of the population, where the source knows it.
         plan: The requests that an estimate sizes its tours for.
         may_count: Whether the service's terms allow an estimate of its number of accounts.
         marks: What had been spent at some of its batches.
@@ -64,6 +65,7 @@ class Run(Struct, frozen=True, kw_only=True):
     message: str | None = None
     starts: tuple[Profile, ...] = ()
     population: str = ""
+    size: int | None = None
     forecast: dict[str, int | float | None] | None = None
     legs: tuple[Leg, ...] = ()
     draws: int = 0

@@ -43,7 +43,7 @@ def tail_text(tail: Tail | None) -> Iterator[str]:
             ["Degrees from", *(f"{each.low:,}" for each in fitted)],
             [
                 "seen / power law",
-                *(f"{each.density / (each.power_law or 1):.2f}" for each in fitted),
+                *(f"{each.density / (each.power_law or 1):.3g}" for each in fitted),
             ],
         )
     if rate := tail.metropolis_rate:

@@ -110,8 +110,8 @@ def _cftp(manifest: Manifest) -> Iterator[str]:
         yield (
             "The draws are not exactly uniform: their total-variation distance from uniform was"
             f" estimated at {manifest.bias_estimate:.2g}, for a tolerance of"
-            f" {manifest.tolerance:.2g}. That estimate cannot see a large region that hangs on a"
-            " single unread link."
+            f" {manifest.tolerance:.2g}. That estimate cannot see a large region that hangs on"
+            " one or a few unread links."
         )
 
 
@@ -174,7 +174,7 @@ def _tours(manifest: Manifest) -> Iterator[str]:
         "Each total is that of the accounts known from a core of well-connected ones, plus that of"
         f" the rest, estimated from {tours} that leave the known accounts and return"
         " (Avrachenkov, Ribeiro and Sreedharan 2016). Means and shares are ratios of such totals."
-        " A large region that hangs on a single unread link would probably be missed."
+        " A large region that hangs on one or a few unread links would probably be missed."
     )
 
 

@@ -19,7 +19,7 @@ from crawler.sampling.chain import Chain
 from crawler.sampling.core import Core
 from crawler.sampling.events import Batch, Forecast, Progress, Steps, read
 from crawler.sampling.evidence import HORIZONS, Tally
-from crawler.sampling.goal import Goal
+from crawler.sampling.goal import Goal, misses_a_region
 from crawler.sampling.ledger import Finished, Ledger, draws_in
 from crawler.sampling.passes import Round, finish_first
 from crawler.sampling.picking import pick_from_draws, pick_from_known
@@ -108,7 +108,10 @@ class Sampler:
             if missing <= 0:
                 rounds, bias = self.ledger.best_of(self._window, wanted, tolerance, core.size)
                 if bias <= tolerance and not self._flights:
-                    if profiles := (yield from self._publish(rounds, size)):
+                    if misses_a_region(self.ledger.population(core), self.goal.size):
+                        self._window, self.ledger.saved_by_size = [], True
+                        yield from self._grow(core.size * 3 // 2)
+                    elif profiles := (yield from self._publish(rounds, size)):
                         return profiles
                     continue
                 # About this many better draws would make up for it.

@@ -16,6 +16,7 @@ class Goal:
         tolerance: The total-variation distance from uniform that may remain.
         seed: With the view, it decides every draw.
         checkpoint: That of the last finished batch, if any.
+        size: That of the population, where it is known, as in an edge list.
     """
 
     starts: Keys
@@ -23,6 +24,12 @@ class Goal:
     tolerance: float
     seed: int
     checkpoint: bytes | None = None
+    size: int | None = None
+
+
+def misses_a_region(estimated_size: float, size: int | None) -> bool:
+    """Whether an estimate of the population falls further short than noise explains."""
+    return estimated_size < 2 / 3 * (size or 0)
 
 
 def default_tolerance(count: int) -> float:

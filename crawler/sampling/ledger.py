@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from crawler.arrays import Ints
+from crawler.sampling.core import Core
 from crawler.sampling.evidence import HORIZONS, Outlook, Tally, bias_of
 
 
@@ -32,6 +33,7 @@ class Ledger(msgspec.Struct):
         inexact_bias: The largest mean bias of those that any batch was published with.
         steps: The ticks that walkers lived through.
         moves: Those of them at which a walker tried a link.
+        saved_by_size: Whether only the population's known size showed that a region was missed.
     """
 
     absorbed: list[bytes] = []
@@ -42,6 +44,10 @@ class Ledger(msgspec.Struct):
     inexact_bias: float = 0.0
     steps: int = 0
     moves: int = 0
+    saved_by_size: bool = False
+
+    def population(self, core: Core) -> float:
+        return max(Outlook(self.tallies, core.size).population, core.known)
 
     def evidence(self, rounds: list[Finished]) -> float:
         return sum(tally.evidence for tally, _ in self._counted(rounds))
@@ -89,7 +95,7 @@ class Ledger(msgspec.Struct):
             "coalescence": coalescence,
             "steps": self.steps,
             "moves": self.moves,
-        }
+        } | ({"saved_by_size": True} if self.saved_by_size else {})
 
     def _counted(self, rounds: list[Finished]) -> list[tuple[Tally, float]]:
         counted = self.kept + [(each.number, len(each.drawn)) for each in rounds]

@@ -6,6 +6,8 @@ from crawler.analysis.estimates import from_sample
 from crawler.analysis.questions import Questions
 from crawler.errors import BadInput
 
+EITHER = "place=Oslo or Trinidad and Tobago"
+
 
 def people(size=400):
     return [
@@ -18,6 +20,7 @@ def people(size=400):
                 "verified": n % 4 == 0,
                 "posts": None if n % 2 else 9 if n % 8 < 4 else 11,
                 "place": ["Trinidad and Tobago", "Oslo", "Oslo", None][n % 4],
+                "since": f"{2010 + n % 10}-{1 + n % 2:02}-15",
                 "name": f"Person {n}",
             },
         )
@@ -73,6 +76,8 @@ def test_subgroups_functions_and_weights():
         (Questions(fields=["age"]), "age", "no profile has the field 'age'; they have followers"),
         (Questions(where=["posts>many"]), "share where posts>many", "posts is a number"),
         (Questions(where=["verified=x"]), "share where verified=x", "true or false"),
+        (Questions(where=["since>1/2/2015"]), "share where since>1/2/2015", "since is a date"),
+        (Questions(where=[EITHER]), f"share where {EITHER}", "several values"),
         (Questions(where=["followers<5"]), "posts_mean where followers<5", "too little data"),
         (Questions(where=["followers<0"]), "followers_mean where followers<0", "too little data"),
     ],
@@ -88,6 +93,15 @@ def test_a_question_without_an_answer_is_refused_alone(questions, name, reason):
 def test_a_malformed_subgroup_is_bad_input(text):
     with pytest.raises(BadInput, match="is no subgroup"):
         Questions(where=[text])
+
+
+@pytest.mark.parametrize(
+    ("subgroup", "share"),
+    [("since=2015", 0.1), ("since>2015", 0.4), ("since<=2015-01", 0.5), ("since>=2015/2/15", 0.5)],
+)
+def test_a_year_or_month_stands_for_all_its_dates(subgroup, share):
+    found = values(from_sample(people(), None, {}, Questions(where=[subgroup])))
+    assert found[f"share where {subgroup}"] == pytest.approx(share)
 
 
 def test_a_function_must_not_return_text():

@@ -51,6 +51,19 @@ def test_other_settings_are_refused(graph_job, budget):
     assert_refused(graph_job, "edge list")
 
 
+def test_a_report_that_the_run_has_outgrown_is_named(graph_job):
+    succeed("sample", **graph_job)
+    succeed("report", "run")
+    assert "out of date" not in succeed("sample", **graph_job).out
+    assert "report.html is now out of date" in succeed("sample", **graph_job | {"count": 80}).out
+
+
+def test_logs_never_go_into_the_edge_list(graph_job):
+    edges = graph_job["graph"].read_bytes()
+    assert "--log" in pastwalk("sample", **graph_job, log="edges.txt").complaint
+    assert graph_job["graph"].read_bytes() == edges
+
+
 def test_another_host_is_refused(job):
     assert pastwalk("sample", **job, max_requests=5).status == 3
     assert_refused(job | {"url": job["url"].replace("127.0.0.1", "localhost")}, "another host")

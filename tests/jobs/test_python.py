@@ -104,3 +104,11 @@ async def test_two_runners_never_publish_a_draw_twice(graph_job):
         await run_job("run", settings, store)
     alone = await run_job("alone", settings, store)
     assert (await load_result(store, "run")).draws == alone.draws
+
+
+def test_a_long_lower_tail_mirrors_a_long_upper_one(graph_job):
+    signed = {"up": lambda p: p.followers, "down": lambda p: -p.followers}
+    result = crawler.estimate(graph=graph_job["graph"], max_requests=300, seed=1, functions=signed)
+    up, down = result.estimates["up"], result.estimates["down"]
+    assert up["low"] < up["high"]
+    assert (-down["high"], -down["low"]) == pytest.approx((up["low"], up["high"]))

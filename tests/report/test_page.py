@@ -34,7 +34,7 @@ def text_of(folder):
     [
         (
             {"method": "cftp", "count": 250},
-            ["not exactly uniform", "single unread link", "against the horizon", "Hill curve"],
+            ["not exactly uniform", "few unread links", "against the horizon", "Hill curve"],
             ["Extremal index", "A uniform sample"],
         ),
         (

@@ -35,7 +35,6 @@ _PROCESSES.set_forkserver_preload(
         "crawler.sampling.cftp",
         "crawler.store.redis_store",
         "pytest",
-        "scipy.sparse.csgraph",
         "scipy.special",
     ]
 )

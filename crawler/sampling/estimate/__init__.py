@@ -10,6 +10,7 @@ from crawler.analysis.tally import Tally
 from crawler.arrays import Keys
 from crawler.sampling.estimate.plan import Plan
 from crawler.sampling.events import Progress, Steps
+from crawler.sampling.goal import misses_a_region
 from crawler.sampling.view import View
 
 _FEWEST_FINDS = 8
@@ -27,6 +28,7 @@ class Survey:
         seed: With the view, it decides every tour.
         questions: What to estimate.
         size: Whether to give the number of accounts.
+        known_size: That number, where it is known, as in an edge list.
     """
 
     starts: Keys
@@ -34,6 +36,7 @@ class Survey:
     seed: int
     questions: Questions = field(default_factory=Questions)
     size: bool = True
+    known_size: int | None = None
 
 
 def estimate(view: View, survey: Survey) -> Steps[Estimates]:
@@ -53,9 +56,15 @@ def conclude(
             f"and an interval needs {_FEWEST_FINDS}"
         )
         return replace(refusal(reason), facts=facts)
+    if misses_a_region((reached := tally.size()).high, survey.known_size):
+        reason = (
+            f"the tours reached about {reached.value:,.0f} of the {survey.known_size:,} accounts, "
+            "so few links lead to the rest: raise the budget, or add a start among them"
+        )
+        return replace(refusal(reason), facts=facts)
     for so_far in answer(profiles, tally, survey.questions, _FEWEST_FINDS):
         found = so_far
         yield Progress("figures")
     if survey.size and found.figures:
-        return Estimates({"accounts": tally.size(), **found.figures}, found.refused, facts)
+        return Estimates({"accounts": reached, **found.figures}, found.refused, facts)
     return replace(found, facts=facts)
