@@ -49,6 +49,8 @@ METHODS_OF_OPTION = {
 def _seconds(typed: object) -> object:
     if not isinstance(typed, str) or typed.startswith("P"):  # ISO 8601 is pydantic's to read
         return typed
+    if typed.rstrip().endswith("M"):
+        raise ValueError("M could mean minutes or months: write m for minutes, or days, as in 30d")
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", typed.strip().lower())):
         raise ValueError("write a duration such as 90s, 15m, 12h, 7d or 2w")
     return float(match[1]) * _SECONDS[match[2] or "s"]

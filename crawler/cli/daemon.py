@@ -1,5 +1,6 @@
 """`pastwalk daemon`."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +14,9 @@ def daemon(*, config: Path, check: bool = False) -> None:
         config: A TOML file with a table [jobs.NAME] for each job.
         check: Only check the file.
     """
+    if not check:
+        # A reload that comes while the imports run must not end it.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     import asyncio
 
     from crawler.report.terminal import counted

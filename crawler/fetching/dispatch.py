@@ -46,8 +46,10 @@ class Dispatch:
         return self.queues[bucket]
 
     @property
-    def in_outage(self) -> bool:
-        return any(lane.brake.obstacle == "outage" for lane in self._open_lanes())
+    def outage(self) -> str | None:
+        """The latest fault, during an outage."""
+        brakes = (lane.brake for lane in self._open_lanes())
+        return next((brake.fault for brake in brakes if brake.obstacle == "outage"), None)
 
     def wake_lanes(self) -> None:
         for queue in self.queues.values():

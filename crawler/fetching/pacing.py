@@ -62,10 +62,12 @@ class Brake:
 
     Attributes:
         obstacle: Why it is on, if it is.
+        fault: The latest, in words.
     """
 
     def __init__(self, longest_pause: float) -> None:
         self.obstacle: Obstacle | None = None
+        self.fault = ""
         self._longest_pause = longest_pause
         self._now = asyncio.get_running_loop().time
         self._faults = 0
@@ -100,7 +102,8 @@ class Brake:
             return
         if outcome.retry_after:
             self._retry_after = max(self._retry_after, self._now() + outcome.retry_after)
-        self._faults += outcome.problem in {Problem.FAULT, Problem.UNREACHABLE}
+        if outcome.problem in {Problem.FAULT, Problem.UNREACHABLE}:
+            self._faults, self.fault = self._faults + 1, outcome.message
         is_limited = outcome.problem is Problem.RATE_LIMITED
         if is_limited or self._faults >= _FAULTS_IN_AN_OUTAGE:
             self.obstacle = "quota" if is_limited else "outage"

@@ -67,6 +67,7 @@ class Statistics:
         rates: The requests a second that each bucket allows, where it has a limit.
         waiting_for: Why nothing is being fetched, if so.
         waiting_until: When that ends or is next checked, if known.
+        fault: The latest, while it waits out an outage.
         oldest_read: The date of the oldest record that this process used.
         newest_read: That of the newest.
     """
@@ -82,6 +83,7 @@ class Statistics:
     rates: dict[str, float] = field(default_factory=dict)
     waiting_for: Obstacle | None = None
     waiting_until: float | None = None
+    fault: str | None = None
     oldest_read: float | None = None
     newest_read: float | None = None
 

@@ -118,6 +118,7 @@ class ApiSource:
             rates=self._scheduler.dispatch.rates(),
             waiting_for=obstacle,
             waiting_until=until,
+            fault=self._scheduler.dispatch.outage if obstacle == "outage" else None,
             oldest_read=cache.oldest if has_read else None,
             newest_read=cache.newest if has_read else None,
         )
@@ -128,7 +129,7 @@ class ApiSource:
         dispatch = self._scheduler.dispatch
         stalls = [dispatch.stall(bucket) for bucket, n in self._share.queued.items() if n]
         if not (stalls and all(stalls)):
-            return None, "outage" if self._share.tasks and dispatch.in_outage else None
+            return None, "outage" if self._share.tasks and dispatch.outage else None
         return min(filter(None, stalls), key=lambda stall: stall[0] or 0)
 
     def _is_worth_waiting(self) -> bool:

@@ -28,6 +28,8 @@ def configure_logs(path: Path | None = None) -> None:
         earlier.close()
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
+    # Docket writes plain text for each try during an outage of Redis.
+    logging.getLogger("docket").setLevel(logging.CRITICAL)
     logging.raiseExceptions = False  # a full disk would print a traceback for each line
     structlog.configure(
         processors=[

@@ -127,7 +127,6 @@ class Monitor:
             "bias_estimate": None if bias is None else float(bias),
             "tolerance": run.tolerance if run.method == "cftp" else None,
             "accounts_read": max(run.accounts_read, self.view.accounts_read if self.view else 0),
-            "message": run.message,
             # An API's price comes at once. What an edge list held waits, lest the start is bad.
             "notes": tuple(self.notes) if run.scope or run.starts else (),
         }
@@ -140,6 +139,7 @@ class Monitor:
         asked = now.cache_hits + now.cache_misses
         left = 0 if self._journal.run.finished else self._progress.requests_left
         return {
+            "message": self._journal.run.message or now.fault,
             "requests": now.requests,
             "requests_by_endpoint": replies,
             "entries": now.entries,

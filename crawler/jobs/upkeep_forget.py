@@ -33,24 +33,40 @@ class Forgotten(NamedTuple):
     left_to_do: str | None
 
 
+class _Note(msgspec.Struct):
+    """Lets the same command finish after a failure, when the store no longer names the account."""
+
+    key: int
+    drew_it: list[str]
+
+
 async def forget(store: Store, account: str) -> Forgotten:
     """Erase the profile, lists and draws of an account, given by id, handle or profile URL."""
     runs = [run for run in await list_runs(store) if run.scope]
-    account_id = await _identify(store, runs, account)
-    drew_it = [run for run in runs if await _blank_draws(store, run, account_id)]
-    records = sum([await _erase(store, scope, account_id) for scope in await store.scopes()])
-    name_it = [
-        run
-        for run in runs
-        if account_id in {start.id for start in run.starts} | {each[0] for each in run.dropped}
-    ]
-    unrepeatable = await runs_using(store, key_of(account_id))
+    note_name = f"upkeep/forgetting/{key_of(account)}"
+    stored = await store.document(note_name)
+    note, records = stored and msgspec.msgpack.decode(stored, type=_Note), 0
+    if account_id := await _identify(store, runs, account):
+        drew = [run.name for run in runs if await _blank_draws(store, run, account_id)]
+        note = _Note(key_of(account_id), drew + (note.drew_it if note else []))
+        await store.write_documents({note_name: msgspec.msgpack.encode(note)})
+        records = sum([await _erase(store, scope, account_id) for scope in await store.scopes()])
+    if not note:
+        raise BadInput(f"the store {store.location} holds no account {account}")
+    drew_it = [run for run in runs if run.name in note.drew_it]
+    name_it = [run for run in runs if note.key in map(key_of, _named_in_manifest(run))]
+    unrepeatable = await runs_using(store, note.key)
     await store.write_documents({lost_view(run): b"1" for run in unrepeatable if run.finished})
     left_to_do = await store.compact(erase=True)
-    return Forgotten(account_id, records, unrepeatable, drew_it, name_it, left_to_do)
+    await store.write_documents({note_name: None})
+    return Forgotten(account_id or account, records, unrepeatable, drew_it, name_it, left_to_do)
 
 
-async def _identify(store: Store, runs: list[Run], typed: str) -> str:
+def _named_in_manifest(run: Run) -> list[str]:
+    return [start.id for start in run.starts] + [each.account_id for each in run.dropped]
+
+
+async def _identify(store: Store, runs: list[Run], typed: str) -> str | None:
     word = typed.strip()
     if "/" in word:
         word = word.partition("?")[0].rstrip("/").rpartition("/")[2]
@@ -62,9 +78,7 @@ async def _identify(store: Store, runs: list[Run], typed: str) -> str:
             by_handle.add(profile.id)
     if len(by_handle) > 1:
         raise BadInput(f"{typed} could be {' or '.join(sorted(by_handle))}: give the id")
-    if not by_handle:
-        raise BadInput(f"the store {store.location} holds no account {typed}")
-    return by_handle.pop()
+    return next(iter(by_handle), None)
 
 
 async def _profiles(store: Store, runs: list[Run]) -> AsyncIterator[Profile]:

@@ -133,7 +133,9 @@ def _table(model: type[Model], prefix: str, values: dict[str, Any], folder: Path
             raise BadInput(f"{prefix}{key}: no such setting{hint}")
         if isinstance(value, bool) and "bool" not in str(model.model_fields[key].annotation):
             raise BadInput(f"{prefix}{key}: should be a number or a text, not true or false")
-        if key in _PATHS and isinstance(value, str):
+        if (key, value) == ("log", "-"):
+            values[key] = None
+        elif key in _PATHS and isinstance(value, str):
             values[key] = folder / os.path.expanduser(value)  # noqa: PTH111
     try:
         return model(**values)

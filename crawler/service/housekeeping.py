@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import structlog
 
+from crawler.errors import PastwalkError
 from crawler.jobs.upkeep import prune
 from crawler.service.board import Board
 from crawler.service.config import Config
@@ -24,7 +25,7 @@ async def watch_store(store: Store, board: Board) -> NoReturn:
     if risk := await store.risk():
         log.warning("store_at_risk", message=risk)
     while True:
-        size = asyncio.create_task(store.size())
+        size = asyncio.create_task(_look_at(store))
         try:
             while not size.done():
                 await asyncio.wait([size], timeout=SECONDS_BETWEEN_LOOKS / 20)
@@ -38,6 +39,17 @@ async def watch_store(store: Store, board: Board) -> NoReturn:
             board.store_up = True
             log.info("store_reachable", store=store.location)
         await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+
+
+async def _look_at(store: Store) -> int:
+    """Its size. Only a write shows that others were lost, and jobs that are done make none."""
+    try:
+        await store.write_documents({})
+    except StoreRolledBack:
+        raise
+    except PastwalkError:
+        pass  # A full store is for the jobs to report.
+    return await store.size()
 
 
 async def keep_pruning(store: Store, config: Callable[[], Config]) -> NoReturn:

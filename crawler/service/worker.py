@@ -1,7 +1,6 @@
 """A worker: sends the calls that a daemon hands out, with a credential of its own."""
 
 import asyncio
-import logging
 import os
 import signal
 import socket
@@ -75,8 +74,6 @@ async def run_worker(site: Site, store_url: str) -> None:
     log, stopping = structlog.get_logger(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    # Docket logs a traceback for each try during an outage of Redis.
-    logging.getLogger("docket").setLevel(logging.CRITICAL)
     roll_name = roll_prefix(site.scope) + site.fingerprint
     concurrency = site.access.concurrency
     async with (

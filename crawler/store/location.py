@@ -11,8 +11,10 @@ from crawler.errors import BadInput
 
 MEMORY = ":memory:"
 
-# A scheme, "user:password@host" or "host:port". A drive letter is none of them.
-_MEANT_AS_URL = re.compile(r"(?i)\s*([a-z][a-z\d+.-]+:/|[^/\\]*:[^\\]*@|[\w.-]+:\d+(/\d+)?$)")
+# A scheme, even with its colon mistyped, "user:password@host" or "host:port". Not a drive letter.
+_MEANT_AS_URL = re.compile(
+    r"(?i)\s*([a-z][a-z\d+.-]+:/|(rediss?|unix)\W?//|[^/\\]*:[^\\]*@|[\w.-]+:\d+(/\d+)?$)"
+)
 
 
 def default_location() -> str:

@@ -8,9 +8,12 @@ import pytest
 import crawler
 from adapters.fake.mock import mock_network
 from crawler.cli.main import run
+from crawler.errors import PastwalkError
 from crawler.jobs.upkeep import prune, usage
 from crawler.store import opened_store
 from crawler.store.protocol import Address, Record
+from crawler.store.redis_store import RedisStore
+from crawler.store.sqlite_store import SqliteStore
 from tests.support.fakes import FAKES, fake_in_thread
 
 EVERYTHING = ("prune", "--older-than", "0.001s")
@@ -118,6 +121,20 @@ def test_a_forgotten_account_is_gone_from_the_disk(sample, cache, api, tmp_path,
     assert drawn.id not in {row["id"] for row in rows}
     with pytest.raises(crawler.BadInput, match="no longer holds"):
         sample(out=tmp_path / "run", count=40)
+
+
+def test_the_same_command_finishes_a_forgetting_that_failed(sample, cache, tmp_path, monkeypatch):
+    drawn = max(sample(out=tmp_path / "run").draws, key=lambda draw: len(draw.handle))
+
+    async def full_disk(*_, **__):
+        raise PastwalkError("the disk is full")
+
+    with monkeypatch.context() as patched:
+        for kind in (SqliteStore, RedisStore):
+            patched.setattr(kind, "compact", full_disk)
+        cache("forget", drawn.handle, status=1)
+    assert f"still name it:\n- {tmp_path / 'run'}" in cache("forget", drawn.handle)
+    assert "holds no account" in cache("forget", drawn.handle, status=2)
 
 
 def test_a_crawl_goes_on_after_an_account_is_forgotten(sample, cache, fake, tmp_path):

@@ -26,6 +26,8 @@ def config(tmp_path):
         (API + JOB + "every = 7", "jobs.a.every: write a duration with its unit"),
         (API + JOB + "max_age = 7", "jobs.a.max_age: write a duration with its unit"),
         (API + JOB + 'every = "soon"', "jobs.a.every: write a duration"),
+        (API + JOB + 'every = "1M"', "jobs.a.every: M could mean minutes or months"),
+        ('store = "redis//:secret@host"\n' + API + JOB, "store: the store host is neither"),
         (API + JOB + 'paused = "no"', "jobs.a.paused: should be a valid boolean"),
         (API + JOB + 'kind = "estimate"', "jobs.a.count: no such setting"),
         (API + JOB + 'store = "a.db"', "jobs.a.store: belongs at the top"),
@@ -83,3 +85,8 @@ def test_a_bad_config_starts_nothing(config, capsys):
     assert run(["daemon", "--config", str(config)]) == 2
     assert capsys.readouterr().err.count("\n") == 1
     assert not (config.parent / "a.db").exists()
+
+
+def test_a_dash_for_the_log_is_standard_error(config):
+    config.write_text('log = "-"\n' + API + JOB)
+    assert load_config(config).log is None

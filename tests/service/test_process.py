@@ -11,7 +11,7 @@ import crawler
 from adapters.fake.mock import mock_network
 from adapters.fake.options import Limits
 from adapters.x.fake import FakeX
-from tests.support.daemons import daemon_process
+from tests.support.daemons import daemon_process, wait_for
 from tests.support.fakes import fake_in_thread
 
 JOB = {"api": "x", "start": "1", "count": 100, "seed": 3}
@@ -113,3 +113,10 @@ def test_sigterm_works_while_redis_is_away(config, fake, redis_server):
         daemon.process.terminate()
         assert daemon.process.wait(20) == 0
         assert daemon.events("daemon_stopped")
+
+
+def test_a_job_that_waits_for_its_api_says_what_fails(config, fake):
+    config.write_text(config.read_text().replace(fake.url, f"{fake.url}/nothing"))
+    with daemon_process(config) as daemon:
+        said = wait_for(lambda: (daemon.jobs()["a"]["status"] or {}).get("message"))
+    assert "HTTP 404" in said
