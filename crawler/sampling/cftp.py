@@ -108,7 +108,7 @@ class Sampler:
             if missing <= 0:
                 rounds, bias = self.ledger.best_of(self._window, wanted, tolerance, core.size)
                 if bias <= tolerance and not self._flights:
-                    if misses_a_region(self.ledger.population(core), self.goal.size):
+                    if misses_a_region(self.ledger.population(rounds, core.size), self.goal.size):
                         self._window, self.ledger.saved_by_size = [], True
                         yield from self._grow(core.size * 3 // 2)
                     elif profiles := (yield from self._publish(rounds, size)):

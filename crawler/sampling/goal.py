@@ -29,7 +29,7 @@ class Goal:
 
 def misses_a_region(estimated_size: float, size: int | None) -> bool:
     """Whether an estimate of the population falls further short than noise explains."""
-    return estimated_size < 2 / 3 * (size or 0)
+    return estimated_size < 0.8 * (size or 0)
 
 
 def default_tolerance(count: int) -> float:

@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 
 from crawler.arrays import Ints
-from crawler.sampling.core import Core
 from crawler.sampling.evidence import HORIZONS, Outlook, Tally, bias_of
 
 
@@ -46,8 +45,10 @@ class Ledger(msgspec.Struct):
     moves: int = 0
     saved_by_size: bool = False
 
-    def population(self, core: Core) -> float:
-        return max(Outlook(self.tallies, core.size).population, core.known)
+    def population(self, rounds: list[Finished], core_size: int) -> float:
+        """As all trips show it. Once a region has been missed, as those of these rounds do."""
+        own = [self.tallies[each.number] for each in rounds]
+        return Outlook(own if self.saved_by_size else self.tallies, core_size).population
 
     def evidence(self, rounds: list[Finished]) -> float:
         return sum(tally.evidence for tally, _ in self._counted(rounds))
