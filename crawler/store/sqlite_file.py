@@ -89,10 +89,19 @@ class SqliteFile:
             self._flusher.start()
         return result
 
+    def empty_log(self) -> bool:
+        """False if another program is in the way."""
+        # SQLite refuses a second checkpoint at once, without waiting for the first.
+        self._finish_flush()
+        return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
     def close(self) -> None:
+        self._finish_flush()
+        self.db.close()
+
+    def _finish_flush(self) -> None:
         if self._flusher.is_alive():
             self._flusher.join()
-        self.db.close()
 
     def _flush(self) -> None:
         """Copy the log to the file, so that SQLite's own checkpoint has little to wait for.

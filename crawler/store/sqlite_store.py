@@ -127,7 +127,7 @@ class SqliteStore(Store):
             await self._file.run(step)
             await asyncio.sleep(0)
         for _ in range(100 if erase else 1):
-            if not (await self._rows("PRAGMA wal_checkpoint(TRUNCATE)"))[0][0]:
+            if await self._file.run(self._file.empty_log):
                 return None
         return f"{self.location}-wal keeps a copy until the programs that read the store close it"
 

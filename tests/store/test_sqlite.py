@@ -2,6 +2,8 @@ import asyncio
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from crawler.errors import BadInput, PastwalkError
 from crawler.store import open_store, opened_store
 from crawler.store.protocol import FORMAT, Address, Record
+from crawler.store.sqlite_file import SqliteFile
 
 # Races for 200 addresses, and prints the version of each that it ended up with.
 RACER = """
@@ -109,6 +112,15 @@ async def test_a_full_disk_is_explained_and_damages_nothing(tmp_path):
         assert failure.value.exit_status == 1
         assert await store.get("x", [first], 0) == [Record(1, b"safe")]
         assert await store.put("x", batch, 0) == {}
+
+
+async def test_erasing_waits_for_a_flush_that_is_under_way(tmp_path, monkeypatch):
+    flushed = threading.Event()
+    monkeypatch.setattr(SqliteFile, "_flush", lambda _: (time.sleep(0.5), flushed.set()))
+    async with opened_store(tmp_path / "db") as store:
+        await store.put("x", {Address(n, "p"): Record(1, b"name") for n in range(2000)}, 0)
+        assert await store.compact(erase=True) is None
+        assert flushed.is_set()
 
 
 async def test_erasing_leaves_no_trace_on_disk(tmp_path):
