@@ -25,6 +25,7 @@ import crawler
 from benchmarks.networks import heavy_tailed
 from crawler.jobs import upkeep, upkeep_forget
 from crawler.store import Store, opened_store
+from tests.support.runs import command_line
 
 PASTWALK = [sys.executable, "-m", "crawler"]
 Case = tuple[str, list[str], Callable[[], object] | None]
@@ -44,8 +45,7 @@ def own_seconds(call: Callable[[], object]) -> float:
 
 
 def job(name: str, command: str, **options: Any) -> Case:  # noqa: ANN401
-    flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
-    return name, [command, *flags], partial(getattr(crawler, command), **options)
+    return name, command_line(command, **options), partial(getattr(crawler, command), **options)
 
 
 def on_store(work: Callable[[Store], Awaitable[object]]) -> Callable[[], object]:

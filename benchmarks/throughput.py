@@ -28,6 +28,7 @@ from adapters.fake.network import Network
 from crawler import sample_async
 from crawler.graphs.edgelist import load_edges
 from crawler.settings import Access
+from tests.support import runs
 from tests.support.fakes import FAKES, PASTWALK, fake_in_subprocess
 from tests.support.redis_server import RedisServer
 
@@ -72,11 +73,11 @@ def rate_of(work: Awaitable[dict]) -> float:
 
 def rate_of_command(api: str, url: str, store: object, count: int, out: Path) -> float:
     flags = {"api": api, "url": url, "start": 1, "count": count, "seed": 1, "store": store}
-    command = [PASTWALK, "sample", f"--out={out}", *(f"--{k}={v}" for k, v in flags.items())]
+    command = runs.command_line(PASTWALK, "sample", out=out, **flags)
     environment = os.environ | {"PASTWALK_TOKEN": TOKEN}
     run = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
     whole, start_up = repeat(run, number=1, repeat=2)
-    return json.loads((out / "manifest.json").read_bytes())["requests"] / (whole - start_up)
+    return runs.manifest(out)["requests"] / (whole - start_up)
 
 
 def measure(arguments: argparse.Namespace, url: str, targets: list[str]) -> dict[str, float]:

@@ -49,5 +49,4 @@ def key_of(account_id: str) -> int:
 
 
 def keys_of(account_ids: Iterable[str]) -> Keys:
-    hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, account_ids)), np.uint64)
-    return (hashes >> 1).view(np.int64)
+    return np.fromiter(map(key_of, account_ids), np.int64)

@@ -90,8 +90,8 @@ class Variables:
         members = self._everyone
         for condition in parse_subgroup(subgroup):
             column = self._column(condition.field)
-            condition.check_against(column)
-            verdicts = {value: condition.holds(value) for value in dict.fromkeys(column)}
+            condition.check_against(values := list(dict.fromkeys(column)))
+            verdicts = {value: condition.holds(value) for value in values}
             members = members & np.array([verdicts[value] for value in column], bool)
         return members
 

@@ -47,8 +47,10 @@ async def crawl(settings: JobSettings, out: Path, log: Path | None) -> None:
 
 
 def show(summary: str, out: Path) -> None:
+    from crawler.jobs.result import ESTIMATES, REPORT
+
     lines = [summary, f"Results are in {plain(str(out))}"]
-    report, estimates = out / "report.html", out / "estimates.json"
+    report, estimates = out / REPORT, out / ESTIMATES
     with suppress(FileNotFoundError):
         if report.stat().st_mtime < estimates.stat().st_mtime:
             lines.append("Its report.html is now out of date: `pastwalk report` writes it again.")

@@ -129,7 +129,7 @@ class ApiSource:
         dispatch = self._scheduler.dispatch
         stalls = [dispatch.stall(bucket) for bucket, n in self._share.queued.items() if n]
         if not (stalls and all(stalls)):
-            return None, "outage" if self._share.tasks and dispatch.outage else None
+            return None, "outage" if self._share.tasks and dispatch.outage is not None else None
         return min(filter(None, stalls), key=lambda stall: stall[0] or 0)
 
     def _is_worth_waiting(self) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_128
 
-from crawler.arrays import Ints, Mask
+from crawler.arrays import Ints, Mask, run_starts
 from crawler.errors import BadInput
 from crawler.graphs import doubts
 from crawler.graphs.columns import Column, read_columns
@@ -135,7 +135,7 @@ def _distinct_follows(size: int, ends: Ints) -> int:
     tails, heads = ends[:, ends[0] != ends[1]]
     codes = tails.astype(np.int64) * size + heads
     codes.sort()
-    return len(codes) - int(np.count_nonzero(codes[1:] == codes[:-1]))
+    return int(np.count_nonzero(run_starts(codes)))
 
 
 def _describe(graph: Graph, reason: str, links: _Links) -> str:

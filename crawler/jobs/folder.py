@@ -9,12 +9,12 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from crawler.errors import BadInput, PastwalkError
-from crawler.jobs.result import ESTIMATES, MANIFEST, SAMPLES, Result, Table
+from crawler.jobs.result import ESTIMATES, MANIFEST, REPORT, SAMPLES, Result, Table
 from crawler.jobs.runs import Versioned
 from crawler.jobs.tables import to_csv
 from crawler.report.manifest import NEWEST_FORMAT
 
-OUTPUTS = (MANIFEST, SAMPLES, ESTIMATES, "trace.csv", "coalescence.csv", "report.html")
+OUTPUTS = (MANIFEST, SAMPLES, ESTIMATES, "trace.csv", "coalescence.csv", REPORT)
 _LOCK = ".lock"
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crawler.jobs.folder import write_atomically
+from crawler.jobs.result import REPORT
 from crawler.report.comparison import Comparison
 from crawler.report.results import RunResults
 
@@ -18,6 +19,6 @@ def report(folder: Path | str, *, comparison: Comparison | None = None) -> Path:
     results = RunResults.from_folder(folder)
     from crawler.report.page import render_report
 
-    path = folder / "report.html"
+    path = folder / REPORT
     write_atomically(path, render_report(results, comparison).encode())
     return path

@@ -17,6 +17,7 @@ from crawler.sampling.events import Batch
 from crawler.store.protocol import Store
 
 MANIFEST, SAMPLES, ESTIMATES = "manifest.json", "samples.csv", "estimates.json"
+REPORT = "report.html"
 
 
 class Published(msgspec.Struct, frozen=True):

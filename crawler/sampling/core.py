@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from crawler.accounts import Side
 from crawler.arrays import Floats, Ints, Mask, owners
 from crawler.sampling.events import Steps, look_up, read
-from crawler.sampling.numbering import with_room
+from crawler.sampling.numbering import make_room, with_room
 from crawler.sampling.view import LINKS_OF_SIDES, View
 from crawler.supply import UNCOUNTED
 
@@ -121,8 +121,7 @@ class Core:
         new = np.flatnonzero(self.places(accounts) < 0)
         new = new[np.sort(np.unique(accounts[new], return_index=True)[1])]
         added = slice(self.known, self.known + len(new))
-        for name in ("account", "in_core", "count", "core_links"):
-            setattr(self, name, with_room(getattr(self, name), added.stop))
+        make_room(self, ("account", "in_core", "count", "core_links"), added.stop)
         self.account[added], self.count[added] = accounts[new], counts[new]
         self._place_plus_one[accounts[new]] = np.arange(added.start, added.stop) + 1
         self.known = added.stop

@@ -24,6 +24,13 @@ def with_room(column: NDArray[Cell], size: int) -> NDArray[Cell]:
     return longer
 
 
+def make_room(table: object, columns: tuple[str, ...], size: int) -> None:
+    """Replace these attributes, which are equally long, with columns that hold so many rows."""
+    if size > len(getattr(table, columns[0])):
+        for name in columns:
+            setattr(table, name, with_room(getattr(table, name), size))
+
+
 class Numbering:
     """A hash table. Keys are hashes already, so their low bits pick the first cell.
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from crawler.accounts import Profile, Side
 from crawler.arrays import Ints, Keys, Mask, owners, run_starts, spans
-from crawler.sampling.numbering import Numbering, with_room
+from crawler.sampling.numbering import Numbering, make_room
 from crawler.supply import UNREADABLE, Delivery, DroppedList, Lists, Paging
 
 UNWALKABLE = -1
@@ -68,7 +68,7 @@ class View:
     def accounts(self, keys: Keys) -> Ints:
         """The numbers of these accounts, new or not."""
         accounts = self._numbering.numbers(keys)
-        self._make_room(_BY_ACCOUNT, len(self))
+        make_room(self, _BY_ACCOUNT, len(self))
         return accounts
 
     def in_key_order(self, accounts: Ints) -> Ints:
@@ -126,7 +126,7 @@ class View:
 
         added = slice(self.slot_count, self.slot_count + len(firsts))
         # One spare slot keeps an account without neighbours in bounds.
-        self._make_room(_BY_SLOT, added.stop + 1)
+        make_room(self, _BY_SLOT, added.stop + 1)
         self.neighbour[added] = neighbours
         self.sides[added] = np.bitwise_or.reduceat(lists.sides[kept], firsts)
         self.listed_count[added] = np.maximum.reduceat(lists.counts[kept], firsts)
@@ -138,8 +138,3 @@ class View:
             self.unreadable |= lists.unreadable
         self.slot_count = added.stop
         self.accounts_read += len(accounts)
-
-    def _make_room(self, columns: tuple[str, ...], size: int) -> None:
-        if size > len(getattr(self, columns[0])):
-            for name in columns:
-                setattr(self, name, with_room(getattr(self, name), size))

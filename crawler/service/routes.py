@@ -9,7 +9,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from crawler.errors import PastwalkError
-from crawler.jobs.result import SAMPLES, Result, load_batches
+from crawler.jobs.result import REPORT, SAMPLES, Result, load_batches
 from crawler.jobs.runs import Run, list_runs, load_run
 from crawler.service.board import Board, Standing
 from crawler.service.metrics import registry_of
@@ -19,7 +19,6 @@ from crawler.store.protocol import Store
 
 Found = TypeVar("Found")
 
-REPORT = "report.html"
 _JOB = "/jobs/{job:[A-Za-z0-9_-]+}"
 _FILE = r"{file:\w+\.(?:csv|json|html)}"
 _TYPES = {"csv": "text/csv", "json": "application/json", "html": "text/html"}

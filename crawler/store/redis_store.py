@@ -21,7 +21,6 @@ _SCOPES = "pastwalk:scopes"
 _DOCUMENTS = "pastwalk:documents"
 _NAMES = "pastwalk:names"
 _ACCOUNT = struct.Struct(">q")
-_LENGTH = struct.Struct(">I")
 _HEAD = struct.Struct(">dI")
 
 
@@ -66,12 +65,9 @@ class RedisStore(Store):
     ) -> dict[Address, Record]:
         if not records:
             return {}
-        # One argument for all, since redis-py spends microseconds on each.
-        pieces: list[bytes] = []
+        values: list[Argument] = [scope, float(since)]
         for address, (fetched_at, body) in records.items():
-            field, date = _field(address), max(fetched_at, since)
-            pieces += _LENGTH.pack(len(field)), field, _HEAD.pack(date, len(body)), body
-        values: list[Argument] = [scope, float(since), b"".join(pieces)]
+            values += _field(address), _HEAD.pack(max(fetched_at, since), len(body)) + body
         earlier = await self._link.write(self._put, [_RECORDS + scope, _SCOPES], values)
         return {_address(field): next(_versions(history, since)) for field, history in earlier}
 

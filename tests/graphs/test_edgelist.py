@@ -240,6 +240,7 @@ def test_the_checksum_tells_graphs_apart(load):
         ("1,2.0\n2,3.0\n", "has the id '2.0'"),
         ("(1, 2)\n(2, 3)\n(1, 3)\n", r"has the id '\(1'"),
         ("1 -> 2\n2 -> 3\n", "which of its 3 columns"),
+        ("2 -> 3\n1 -> 2\n", "has the id '->'"),
         ("ann likes bo\nbo knows cy\n", "which of its 3 columns"),
         ("from,to\n1,2\n2,3\nExported by,Gephi\n", "total or a footer"),
         ("%%MatrixMarket matrix array real general\n2 2\n1\n0\n0\n1\n", "line 3"),

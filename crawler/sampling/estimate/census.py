@@ -5,7 +5,7 @@ import numpy as np
 from crawler.accounts import Profile
 from crawler.arrays import Floats, Ints
 from crawler.sampling.events import Progress, Steps, look_up
-from crawler.sampling.numbering import with_room
+from crawler.sampling.numbering import make_room, with_room
 from crawler.sampling.view import LINKS_OF_SIDES, View
 
 _CHUNK = 20_000
@@ -72,6 +72,6 @@ class Census:
         pages = 2 + (followers + following) // self.view.paging.page_size
         appeal = readable * np.maximum(_LEAST_APPEAL, 1 - 1 / neighbours) * np.sqrt(2 / pages)
         columns = {"_count": followers + following, "_neighbours": neighbours, "_appeal": appeal}
+        make_room(self, tuple(columns), added.stop)
         for name, values in columns.items():
-            setattr(self, name, with_room(getattr(self, name), added.stop))
             getattr(self, name)[added] = values
