@@ -23,6 +23,7 @@ from timeit import repeat
 import aiohttp
 from yarl import URL
 
+from adapters.fake.listener import Call
 from adapters.fake.mock import mock_network
 from adapters.fake.network import Network
 from crawler import sample_async
@@ -46,24 +47,26 @@ async def sample(api: str, url: str, store: object, count: int, **settings: obje
     return result.manifest
 
 
-async def targets_of(arguments: argparse.Namespace) -> list[str]:
+async def calls_of(arguments: argparse.Namespace) -> list[Call]:
     async with FAKES[arguments.api](network_at(arguments.edges)) as fake:
         fake.log = deque()
         await sample(arguments.api, fake.url, ":memory:", arguments.count)
-    return [call.target for call in fake.log]
+    return list(fake.log)
 
 
-async def bare_loop(url: str, targets: list[str]) -> dict:
-    left = iter(targets)
+async def bare_loop(url: str, calls: list[Call]) -> dict:
+    left = iter(calls)
 
     async def fetch_all(session: aiohttp.ClientSession) -> None:
-        for target in left:
-            async with session.get(URL(url + target, encoded=True)) as reply:
+        for call in left:
+            async with session.get(URL(url + call.target, encoded=True)) as reply:
                 json.loads(await reply.read())
+            assert reply.status == call.status, "the loop must get the sample's replies"
 
-    async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {TOKEN}"}) as session:
+    headers = {"Authorization": f"Bearer {token}"} if (token := calls[0].token) else {}
+    async with aiohttp.ClientSession(headers=headers) as session:
         await asyncio.gather(*(fetch_all(session) for _ in range(Access().concurrency)))
-    return {"requests": len(targets)}
+    return {"requests": len(calls)}
 
 
 def rate_of(work: Awaitable[dict]) -> float:
@@ -80,7 +83,7 @@ def rate_of_command(api: str, url: str, store: object, count: int, out: Path) ->
     return runs.manifest(out)["requests"] / (whole - start_up)
 
 
-def measure(arguments: argparse.Namespace, url: str, targets: list[str]) -> dict[str, float]:
+def measure(arguments: argparse.Namespace, url: str, calls: list[Call]) -> dict[str, float]:
     api, count = arguments.api, arguments.count
     with tempfile.TemporaryDirectory() as scratch:
         redis = RedisServer(folder := Path(scratch))
@@ -88,7 +91,7 @@ def measure(arguments: argparse.Namespace, url: str, targets: list[str]) -> dict
         redis.start()
         try:
             return {
-                BARE: rate_of(bare_loop(url, targets)),
+                BARE: rate_of(bare_loop(url, calls)),
                 "Command, SQLite": rate_of_command(api, url, folder / "a.db", count, folder / "a"),
                 "Command, Redis": rate_of_command(api, url, redis.url, count, folder / "b"),
                 "Python, SQLite": rate_of(sample(api, url, folder / "c.db", count)),
@@ -106,13 +109,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--latency", type=float, default=0, help="in seconds")
     arguments = parser.parse_args()
-    targets = asyncio.run(targets_of(arguments))
+    calls = asyncio.run(calls_of(arguments))
     edges = [arguments.edges] if arguments.edges else []
     limits = "--limit", 10**9, "--latency", arguments.latency
     with fake_in_subprocess(*edges, "--api", arguments.api, *limits) as url:
-        asyncio.run(bare_loop(url, targets))  # The server caches the profiles that it renders.
-        rounds = [measure(arguments, url, targets) for _ in range(arguments.rounds)]
-    print(f"{len(targets):,} requests; medians of {arguments.rounds} rounds\n")
+        asyncio.run(bare_loop(url, calls))  # The server caches the profiles that it renders.
+        rounds = [measure(arguments, url, calls) for _ in range(arguments.rounds)]
+    print(f"{len(calls):,} requests; medians of {arguments.rounds} rounds\n")
     print("| Client | Requests a second | Of the bare loop |\n|---|---|---|")
     for name in rounds[0]:
         share = median(rates[name] / rates[BARE] for rates in rounds)
