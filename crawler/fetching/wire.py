@@ -1,70 +1,59 @@
 """One HTTP exchange, within limits on time and size."""
 
 import asyncio
+import json
+import re
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import quote
 
 import aiohttp
-from yarl import URL
+from aiohttp.http import HttpProcessingError, RawResponseMessage
 
 from crawler.fetching.adapter import PassingError, Reply, Request
 from crawler.fetching.calls import Outcome
+from crawler.fetching.connections import Connections, Line
 from crawler.fetching.site import Site
 from crawler.fetching.watchdog import Watchdog
 
 MAX_REPLY_BYTES = 16 * 2**20
 _LONGEST_RETRY_AFTER = 86_400
-_NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+_PLAIN = re.compile(r"[\w.:,-]*", re.ASCII)
+_FAULTS = aiohttp.ClientError, HttpProcessingError, OSError
 
 
 class Wire:
     def __init__(self, site: Site, timeout: float) -> None:
         self._slowest_body = 8 * timeout
         self._watchdog = Watchdog(timeout)
-        self._base = URL(site.url)
-        self._base_path = self._base.raw_path.rstrip("/")
-        direct = site.is_loopback or proxy_bypass(site.host)
-        self._http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            headers={"User-Agent": site.user_agent},
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=timeout / 3),
-            proxy=None if direct else getproxies().get(self._base.scheme),
-        )
-        # aiohttp would repeat a request on a dropped connection, behind the budget's back.
-        self._http._retry_connection = False  # noqa: SLF001
+        self._connections = Connections(site, timeout)
 
     async def aclose(self) -> None:
-        await self._http.close()
+        await self._connections.aclose()
 
     async def exchange(self, request: Request, bearer: str | None, outcome: Outcome) -> Reply:
         """Note in `outcome` what HTTP itself tells. Raise PassingError if no reply is usable."""
-        url = URL.build(
-            scheme=self._base.scheme,
-            authority=self._base.raw_authority,
-            path=self._base_path + request.path,
-            query_string=_encode_query(tuple(request.query)),
-            encoded=True,
-        )
-        bearer = request.bearer or bearer
         try:
-            with self._watchdog:
-                response = await self._http.request(
-                    request.method,
-                    url,
-                    headers={"Authorization": f"Bearer {bearer}"} if bearer else None,
-                    json=request.json,
-                    allow_redirects=False,
-                )
-            # A body that has arrived whole has already given back its connection.
-            body = response.content.read_nowait()
-            if len(body) > MAX_REPLY_BYTES or not response.content.at_eof():
-                body = await self._rest_of_body(response, body)
-        except (aiohttp.ClientError, OSError) as error:
-            outcome.sent = not isinstance(error, _NEVER_CONNECTED)
+            line = self._connections.reuse() or await self._connections.open()
+        except _FAULTS as error:
+            outcome.sent = False
             raise PassingError(_in_words(error)) from None
-        status, headers = response.status, response.headers
+        try:
+            line.transport.write(_spelled(request, request.bearer or bearer, line))
+            head: RawResponseMessage | None = None
+            with self._watchdog:
+                while head is None or head.code < 200:
+                    head, content = await line.replies.read()
+            body = content.read_nowait()
+            if len(body) > MAX_REPLY_BYTES or not content.at_eof():
+                body = await self._rest_of_body(head, content, body)
+        except BaseException as error:
+            line.connection.close()
+            if isinstance(error, _FAULTS):
+                raise PassingError(_in_words(error)) from None
+            raise
+        self._connections.give_back(line)
+        status, headers = head.code, head.headers
         outcome.status, outcome.date = status, _parse_date(headers.get("Date"))
         if status >= 300:
             outcome.retry_after = _seconds_to(headers.get("Retry-After", ""), outcome.date)
@@ -73,21 +62,41 @@ class Wire:
                 raise PassingError(f"it redirects to {place}, and no redirect is followed")
         return Reply(status, headers, body)
 
-    async def _rest_of_body(self, response: aiohttp.ClientResponse, first: bytes) -> bytes:
-        body = bytearray(first)
-        async with response, asyncio.timeout(self._slowest_body):
-            while max(len(body), response.content_length or 0) <= MAX_REPLY_BYTES:
-                if response.content.at_eof():
+    async def _rest_of_body(
+        self, head: RawResponseMessage, content: aiohttp.StreamReader, first: bytes
+    ) -> bytes:
+        body, promised = bytearray(first), int(head.headers.get("Content-Length", 0))
+        async with asyncio.timeout(self._slowest_body):
+            while max(len(body), promised) <= MAX_REPLY_BYTES:
+                if content.at_eof():
                     return bytes(body)
                 with self._watchdog:
-                    body += await response.content.readany()
+                    body += await content.readany()
         raise PassingError(f"its reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+
+
+def _spelled(request: Request, bearer: str | None, line: Line) -> bytes:
+    query = "&".join([f"{_quoted(name)}={_quoted(value)}" for name, value in request.query])
+    target = f"{line.prefix}{request.path}{query and '?'}{query}"
+    if " " in target or not f"{target}{bearer}".isprintable():
+        raise ValueError(f"the adapter's {request.endpoint} request cannot be sent as HTTP")
+    text = f"{request.method} {target} HTTP/1.1\r\n{line.headers}"
+    if bearer:
+        text += f"Authorization: Bearer {bearer}\r\n"
+    body = ""
+    if request.json is not None:
+        body = json.dumps(request.json)
+        text += "Content-Type: application/json\r\n"
+    if body or request.method != "GET":
+        text += f"Content-Length: {len(body)}\r\n"
+    return f"{text}\r\n{body}".encode()
 
 
 def _in_words(error: Exception) -> str:
     if isinstance(error, TimeoutError):
         return "it timed out"
-    if isinstance(error, aiohttp.ClientResponseError):  # Its text quotes URLs, a proxy's too.
+    # Their text quotes the reply or URLs, a proxy's too.
+    if isinstance(error, aiohttp.ClientResponseError | HttpProcessingError):
         return "its reply is not valid HTTP, or a proxy refused it"
     if isinstance(error, aiohttp.ClientConnectorError):
         cause = getattr(error, "certificate_error", None) or error.os_error
@@ -97,8 +106,8 @@ def _in_words(error: Exception) -> str:
 
 
 @lru_cache(maxsize=16)
-def _encode_query(query: tuple[tuple[str, str], ...]) -> str:
-    return URL.build(query=query).raw_query_string
+def _quoted(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else quote(text, safe=":,")
 
 
 @lru_cache(maxsize=4)
