@@ -11,8 +11,8 @@ from crawler.fetching.records import PROFILE
 from crawler.fetching.run import Clock
 from crawler.store.protocol import Address, Record, Store
 
-# Only to save writes: forgetting them costs nothing but time.
-_MOST_NAMED = 150_000
+# Only to spare the store: forgetting them costs nothing but time.
+_MOST_NAMED = 120_000
 
 
 class Cache:
@@ -34,12 +34,18 @@ class Cache:
         self._clock = clock
         self._answers: dict[Address, Record] = {}
         self._entries: dict[Address, Record] = {}
-        self._named: set[int] = set()
+        # By key, the record that names an account, unless the store already had another.
+        self._named: dict[int, tuple[str, bytes] | None] = {}
+
+    def recall(self, address: Address) -> bytes | None:
+        """The body, if it names an account that this run has lately stored."""
+        named = self._named.get(address.account)
+        return named[1] if named and named[0] == address.part else None
 
     async def get(self, addresses: Sequence[Address]) -> list[bytes | None]:
         found = await self._store.get(self._scope, addresses, self._since)
         # A profile is mostly one that this run has just stored, so only pages count.
-        pages = [r for (_, part), r in zip(addresses, found, strict=True) if part != PROFILE]
+        pages = [r for at, r in zip(addresses, found, strict=True) if at.part != PROFILE]
         self.misses += (misses := pages.count(None))
         self.hits += len(pages) - misses
         self._note([record.fetched_at for record in found if record])
@@ -47,13 +53,14 @@ class Cache:
 
     async def ids(self, accounts: Sequence[int]) -> dict[int, str]:
         """From records of any age. A forgotten account's is empty."""
-        ids: dict[int, str] = {}
+        named = {key: each[1] for key in accounts if (each := self._named.get(key))}
+        ids = {key: records.decode_profile(body).id for key, body in named.items()}
         for part in records.NAMING_PARTS:
             if missing := [Address(key, part) for key in accounts if key not in ids]:
                 found = await self._store.get(self._scope, missing, 0)
-                for (key, _), record in zip(missing, found, strict=True):
+                for address, record in zip(missing, found, strict=True):
                     if record:
-                        ids[key] = records.decode_profile(record.body).id
+                        ids[address.account] = records.decode_profile(record.body).id
         if not ids.keys() >= set(accounts):
             raise PastwalkError(
                 f"the store {self._store.location} has lost the id of a listed account: "
@@ -71,11 +78,10 @@ class Cache:
         now, named = self._clock(), self._named
         keys = [key_of(entry.id) for entry in page.entries]
         self._answers[address] = Record(now, records.encode_page(page, keys))
-        if not (page.unreadable or named.issuperset(keys)):
+        if not page.unreadable:
             for key, entry in zip(keys, page.entries, strict=True):
                 if key not in named:
-                    named.add(key)
-                    part, body = records.naming_record(entry)
+                    part, body = named[key] = records.naming_record(entry)
                     self._entries[Address(key, part)] = Record(now, body)
 
     async def commit(self) -> dict[Address, bytes]:
@@ -84,6 +90,8 @@ class Cache:
             return {}
         earlier = await self._store.put(self._scope, self._entries | self._answers, self._since)
         kept = {address: earlier.get(address, own) for address, own in self._answers.items()}
+        for overruled in self._entries.keys() & (earlier.keys() | self._answers.keys()):
+            self._named[overruled.account] = None
         self._answers, self._entries = {}, {}
         if len(self._named) > _MOST_NAMED:
             self._named.clear()

@@ -51,7 +51,7 @@ class Orders:
             for half in waiting.get(address, ())
             if half.reader.profile
         }
-        ids |= await self._cache.ids([key for key, _ in addresses if key not in ids])
+        ids |= await self._cache.ids([at.account for at in addresses if at.account not in ids])
         for address in addresses:
             account_id = ids[address.account]
             if not account_id:

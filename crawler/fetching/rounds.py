@@ -15,6 +15,8 @@ from crawler.fetching.wants import Wants
 from crawler.store.protocol import Address
 
 _LARGEST_ROUND = 8192
+# With nothing left to send, so few accounts go first. The server works while the rest are sought.
+_FIRST_READS = 16
 # The turns of the loop that a reply takes from its socket to the share.
 _TURNS_TO_ARRIVE = 2
 
@@ -38,6 +40,7 @@ class Rounds:
         self._orders = orders
         self._share = orders.share
         self._cache_only = cache_only
+        self._has_just_opened = False
         self._ended = asyncio.Event()
         self.task = asyncio.create_task(self._work())
 
@@ -95,7 +98,8 @@ class Rounds:
 
     async def _seek(self) -> None:
         wants = self._wants
-        wants.open_reads()
+        is_starved = not (self._has_just_opened or self._share.queued.total())
+        self._has_just_opened = wants.open_reads(_FIRST_READS if is_starved else _LARGEST_ROUND)
         addresses, wants.unsought = wants.unsought[:_LARGEST_ROUND], wants.unsought[_LARGEST_ROUND:]
         if addresses and (missing := await self._missing(addresses)):
             await self._orders.order(missing)

@@ -43,7 +43,7 @@ class ApiSource:
         self._cache_only = cache_only
         self._budget = Budget(run, store)
         self._cache = Cache(store, site.scope, run.since, clock)
-        self._wants = Wants(self.paging, run.max_pages)
+        self._wants = Wants(self.paging, run.max_pages, self._cache.recall)
         self._orders = Orders(site.adapter, scheduler, self._budget, self._cache, self._wants)
         self._share = self._orders.share
 

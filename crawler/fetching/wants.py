@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from crawler.accounts import Profile, Side
@@ -56,7 +56,9 @@ class Wants:
         starts: The start accounts that have arrived.
     """
 
-    def __init__(self, paging: Paging, max_pages: int) -> None:
+    def __init__(
+        self, paging: Paging, max_pages: int, recall: Callable[[Address], bytes | None]
+    ) -> None:
         self.parcel = Parcel()
         self.unsought: list[Address] = []
         self.waiting: dict[Address, list[Half]] = {}
@@ -66,6 +68,7 @@ class Wants:
         self.longest_list = max_pages * paging.page_size
         self._reported: set[DroppedList] = set()
         self._paging = paging
+        self._recall = recall
         self._max_pages = max_pages
         self._open: dict[int, Read] = {}
         self._backlog: Counter[int] = Counter()
@@ -90,16 +93,19 @@ class Wants:
                 self._profiles.add(account)
                 self._await(Address(account, PROFILE))
 
-    def open_reads(self) -> None:
+    def open_reads(self, most: int) -> bool:
+        """Take from the backlog those with the most walkers. False if none can be taken now."""
         if self.parcel.is_full or not self.can_open:
-            return
-        room, backlog = _MOST_OPEN - len(self._open), self._backlog
+            return False
+        room, backlog = min(most, _MOST_OPEN - len(self._open)), self._backlog
         for account in heapq.nlargest(room, backlog, key=backlog.__getitem__):
             read = self._open[account] = Read(account, backlog.pop(account))
             for side in _SIDES:
                 reader = ListReader(account, side, self._paging, self._max_pages)
-                read.halves.append(half := Half(read, reader, reader.read()))
-                self._await(next(half.steps)).append(half)
+                read.halves.append(Half(read, reader, reader.read()))
+            for half in read.halves:
+                self._advance(half, None)
+        return True
 
     def receive(self, address: Address, body: bytes) -> None:
         if address.part == START:
@@ -110,10 +116,16 @@ class Wants:
             self._report(over_the_cap(profile, self.longest_list))
         for half in self.waiting.pop(address, ()):
             half.fetch = None
-            try:
-                self._await(half.steps.send(body)).append(half)
-            except StopIteration as stop:
-                self._finish(half, stop.value)
+            self._advance(half, body)
+
+    def _advance(self, half: Half, body: bytes | None) -> None:
+        try:
+            address = next(half.steps) if body is None else half.steps.send(body)
+            while body := self._recall(address):
+                address = half.steps.send(body)
+            self._await(address).append(half)
+        except StopIteration as stop:
+            self._finish(half, stop.value)
 
     def _await(self, address: Address) -> list[Half]:
         if address not in self.waiting:

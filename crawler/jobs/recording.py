@@ -68,7 +68,7 @@ async def record(result: Result, path: Path, origin: Origin, store: Store) -> No
         await _repeat(fixture, recorder)
     except PastwalkError as error:
         raise PastwalkError(f"the run is done, but cannot be recorded: {error}") from None
-    used = sorted((*address, body) for address, body in recorder.found.items())
+    used = sorted((at.account, at.part, body) for at, body in recorder.found.items())
     write_fixture(path, replace(fixture, records=used))
 
 

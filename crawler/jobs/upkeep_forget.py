@@ -111,10 +111,10 @@ async def _erase(store: Store, scope: str, account_id: str) -> int:
     key, spelled, versions = key_of(account_id), account_id.encode(), []
     async for piece in store.scan(scope):
         for address, history in piece.items():
-            for date, body in history:
-                profile = spelled in body and profile_in(address.part, body)
+            for record in history:
+                profile = spelled in record.body and profile_in(address.part, record.body)
                 if address.account == key or (profile and profile.id == account_id):
-                    versions.append((address, date))
+                    versions.append((address, record.fetched_at))
     if versions:
         await store.delete(scope, versions)
         # Other accounts' lists still hold its key, which must lead somewhere.

@@ -31,10 +31,10 @@ class Sweep:
         async for piece in self._pieces(naming=False):
             old = await self._delete(self._unneeded(piece))
             keys = [
-                listed_keys(address.part, body)
+                listed_keys(address.part, record.body)
                 for address, history in piece.items()
-                for date, body in history
-                if (address, date) not in old
+                for record in history
+                if (address, record.fetched_at) not in old
             ]
             found.append(np.concatenate([NO_INTS, *keys]))
             if sum(map(len, found)) > len(listed) + 100_000:
@@ -69,8 +69,8 @@ class Sweep:
         old = set()
         for address, history in piece.items():
             pins_passed = 0
-            for date, _ in history:
-                pins = bisect_right(self._pins, date)
+            for record in history:
+                pins = bisect_right(self._pins, date := record.fetched_at)
                 if date < self._cutoff and pins == pins_passed:
                     old.add((address, date))
                 pins_passed = pins

@@ -24,12 +24,12 @@ class MemoryStore(Store):
         self, scope: str, records: Mapping[Address, Record], since: float
     ) -> dict[Address, Record]:
         earlier = {}
-        for address, (fetched_at, body) in records.items():
+        for address, record in records.items():
             history = self._scopes[scope].setdefault(address, [])
             if found := _oldest(history, since):
                 earlier[address] = found
             else:
-                history.append(Record(max(fetched_at, since), body))
+                history.append(Record(max(record.fetched_at, since), record.body))
         return earlier
 
     async def documents(self, names: Sequence[str]) -> list[bytes | None]:

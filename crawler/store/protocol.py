@@ -7,7 +7,9 @@ reads without a write for each, whatever other runs add.
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from crawler.errors import BadInput, PastwalkError
 
@@ -18,14 +20,14 @@ Documents = Mapping[str, bytes | None]
 ANYTHING: Documents = MappingProxyType({})
 
 
-class Address(NamedTuple):
+class Address(Struct, frozen=True, gc=False):
     """One part of what is known of an account, such as its profile or one page of a list."""
 
     account: int
     part: str
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True, gc=False):
     fetched_at: float
     body: bytes
 

@@ -66,8 +66,9 @@ class RedisStore(Store):
         if not records:
             return {}
         values: list[Argument] = [scope, float(since)]
-        for address, (fetched_at, body) in records.items():
-            values += _field(address), _HEAD.pack(max(fetched_at, since), len(body)) + body
+        for address, record in records.items():
+            head = _HEAD.pack(max(record.fetched_at, since), len(record.body))
+            values += _field(address), head + record.body
         earlier = await self._link.write(self._put, [_RECORDS + scope, _SCOPES], values)
         return {_address(field): next(_versions(history, since)) for field, history in earlier}
 
@@ -148,7 +149,7 @@ class RedisStore(Store):
 
 
 def _field(address: Address) -> bytes:
-    return _ACCOUNT.pack(address[0]) + address[1].encode()
+    return _ACCOUNT.pack(address.account) + address.part.encode()
 
 
 def _address(field: bytes) -> Address:

@@ -4,8 +4,10 @@
 
 import asyncio
 import sqlite3
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,12 +17,12 @@ from crawler.errors import BadInput
 from crawler.store.protocol import ANYTHING, SCAN_SIZE, Address, Documents, Histories, Record, Store
 from crawler.store.sqlite_file import SqliteFile
 
+_VALUES_AT_ONCE = 4 * 32
 _SCOPE = "(SELECT id FROM scopes WHERE name = ?)"
+# A join, since IN would first build a table of the accounts.
 _GET = f"""
-    SELECT account, fetched_at, body FROM records
-    WHERE scope = {_SCOPE} AND account IN (SELECT value FROM json_each(?))
-        AND part = ? AND fetched_at >= ?
-    ORDER BY account DESC, part DESC, fetched_at DESC"""
+    SELECT fetched_at, account, body FROM json_each(?) CROSS JOIN records
+    WHERE scope = {_SCOPE} AND account = value AND part = ? AND fetched_at >= ?"""
 _LAST_OF_PIECE = f"""
     SELECT max(account) FROM (
         SELECT account FROM records WHERE scope = {_SCOPE} AND account > ?
@@ -70,14 +72,18 @@ class SqliteStore(Store):
     ) -> dict[Address, Record]:
         def add() -> dict[Address, Record]:
             earlier = self._find(scope, list(records), since)
-            self._db.execute("INSERT OR IGNORE INTO scopes (name) VALUES (?)", [scope])
             (number,) = self._db.execute(f"SELECT {_SCOPE}", [scope]).fetchone()
-            rows = [
-                (number, *address, max(fetched_at, since), body)
-                for address, (fetched_at, body) in records.items()
-                if address not in earlier
-            ]
-            self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+            if number is None:
+                number = self._db.execute("INSERT INTO scopes (name) VALUES (?)", [scope]).lastrowid
+            values: list[object] = []
+            for address, record in records.items():
+                if not (earlier and address in earlier):
+                    date = max(record.fetched_at, since)
+                    # The driver looks for an adapter for bytes, but not for a bytearray.
+                    values += address.account, address.part, date, bytearray(record.body)
+            for first in range(0, len(values), _VALUES_AT_ONCE):
+                rows = values[first : first + _VALUES_AT_ONCE]
+                self._db.execute(_insertion(len(rows) // 4), [number, *rows])
             return earlier
 
         return await self._file.write(add)
@@ -115,7 +121,7 @@ class SqliteStore(Store):
             await asyncio.sleep(0)
 
     async def delete(self, scope: str, versions: Sequence[tuple[Address, float]]) -> None:
-        rows = [(scope, *address, date) for address, date in versions]
+        rows = [(scope, address.account, address.part, date) for address, date in versions]
         await self._file.write(lambda: self._db.executemany(_DELETE, rows))
 
     async def compact(self, *, erase: bool = False) -> str | None:
@@ -148,17 +154,22 @@ class SqliteStore(Store):
     def _find(
         self, scope: str, addresses: Sequence[Address], since: float
     ) -> dict[Address, Record]:
-        by_part: dict[str, list[int]] = {}
-        for account, part in addresses:
-            by_part.setdefault(part, []).append(account)
-        # Versions come newest first, so the oldest stays.
-        return {
-            Address(account, part): Record(fetched_at, body)
-            for part, accounts in by_part.items()
-            for account, fetched_at, body in self._db.execute(
-                _GET, (scope, _json(accounts), part, since)
-            )
-        }
+        by_part: defaultdict[str, list[int]] = defaultdict(list)
+        for address in addresses:
+            by_part[address.part].append(address.account)
+        found: dict[Address, Record] = {}
+        for part, accounts in by_part.items():
+            rows = self._db.execute(_GET, (_json(accounts), scope, part, since)).fetchall()
+            # Newest first, so that the oldest stays.
+            for fetched_at, account, body in sorted(rows, key=itemgetter(0), reverse=True):
+                found[Address(account, part)] = Record(fetched_at, body)
+        return found
+
+
+@cache
+def _insertion(rows: int) -> str:
+    """OR FAIL spares SQLite a journal for the statement. The transaction undoes a failure."""
+    return "INSERT OR FAIL INTO records VALUES " + ", ".join(["(?1, ?, ?, ?, ?)"] * rows)
 
 
 def _json(values: Sequence[int | str]) -> str:

@@ -6,7 +6,7 @@ from adapters.bluesky.fake import FakeBluesky
 from adapters.fake.network import Status
 from adapters.fake.options import Faults, Limits
 from adapters.x.fake import FakeX
-from crawler.accounts import Side
+from crawler.accounts import Profile, Side
 from crawler.errors import BadInput, PastwalkError
 from crawler.fetching import records
 from crawler.fetching.client import Client
@@ -202,3 +202,13 @@ async def test_more_accounts_than_can_be_open_at_once(monkeypatch):
     async with FakeX(small_network(), SHORT_PAGES) as fake:
         for _cold_then_warm in range(2):
             assert (await crawl(fake, store)).lists == true_lists(fake)
+
+
+async def test_a_run_judges_a_list_by_the_profile_that_the_store_had_first():
+    store = MemoryStore()
+    async with FakeX(star(3)) as fake:
+        leaf, giant = key(fake, 1), Profile(fake.id_of(1), "", 10**7, 1)
+        earlier = {Address(leaf, records.PROFILE): Record(now(), records.encode_profile(giant))}
+        await store.put(site_of(fake).scope, earlier, 0)
+        found = await crawl(fake, store)
+    assert [dropped[:3] for dropped in found.dropped] == [(giant.id, Side.FOLLOWERS, 10**7)]
