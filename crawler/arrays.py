@@ -28,7 +28,8 @@ def owners(lengths: Ints) -> Ints:
 def run_starts(values: Ints) -> Mask:
     """Where each run of equal values begins."""
     starts = np.empty(len(values), bool)
-    starts[:1], starts[1:] = True, values[1:] != values[:-1]
+    starts[:1] = True
+    np.not_equal(values[1:], values[:-1], starts[1:])
     return starts
 
 

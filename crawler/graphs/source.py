@@ -90,7 +90,7 @@ class GraphSource:
         self.charge(numbers)
         lengths = rows.lengths[numbers]
         links = spans(rows.offsets[numbers], lengths)
-        listed = rows.members[links]
+        listed = rows.members[links].astype(np.intp)
         counted = self.paging.counts_in_lists
         counts = self.counts[listed] if counted else np.full(len(listed), UNCOUNTED)
         return Lists(accounts, lengths, self.keys[listed], self._sides[links], counts)

@@ -67,10 +67,12 @@ class Chain:
         self.launch_chance = self.launch_flow / TICKS / self.atom_weight
         self.leaf_width = _LEAF_WIDTH if self.view.paging.counts_in_lists else 1.0
         self._outward_widths = np.zeros(self.known, np.float32)
+        # The last place stands for all accounts that the view meets later.
+        self._is_known = np.zeros(len(self.view) + 1, bool)
+        self._is_known[core.account[: self.known]] = True
 
     def is_known(self, accounts: Ints) -> Mask:
-        places = self.core.places(accounts)
-        return (places >= 0) & (places < self.known)
+        return self._is_known.take(accounts, mode="clip")
 
     def budgets(self, accounts: Ints) -> Floats:
         """The flow that each known account aims at its outward links: none in the core."""
@@ -80,7 +82,7 @@ class Chain:
     def launchers(self, picks: Floats) -> Ints:
         """Known accounts, each in proportion to a budget that was fixed before it was read."""
         places = np.searchsorted(self._budget_below, picks * self.launch_flow, "right") - 1
-        return self.core.account[places]
+        return self.core.account[places].astype(np.intp)
 
     def launch(self, launchers: Ints, picks: Floats, chances: Floats) -> Aim:
         """Share the budget of each launcher, now read, among its outward links, and aim at one."""
@@ -102,18 +104,22 @@ class Chain:
         slots = view.first_slot[accounts] + (came_by + 1 + others) % degrees
         levels = chances * self._widths(accounts)
         hopeful = levels < self._listed_widths(slots)
-        inward = np.flatnonzero(self.is_known(view.neighbour[slots]))
-        hopeful[inward] &= levels[inward] < self.budgets(view.neighbour[slots[inward]])
+        [inward] = self.is_known(far := view.far_ends(slots)).nonzero()
+        if len(inward):
+            hopeful[inward] &= levels[inward] < self.budgets(far[inward])
         return Aim(slots, levels, hopeful)
 
     def cross(self, accounts: Ints, aim: Aim) -> tuple[Ints, Ints]:
         """Each walker's next account and the slot it came by. Hopeful far ends must be read."""
         view = self.view
         reached, came_by = accounts.copy(), aim.slots - view.first_slot[accounts]
-        trying = np.flatnonzero(aim.hopeful)
+        [trying] = aim.hopeful.nonzero()
+        if not len(trying):
+            return reached, came_by
         back = view.way_back(accounts[trying], aim.slots[trying])
-        trying, back = trying[back != UNWALKABLE], back[back != UNWALKABLE]
-        far = view.neighbour[aim.slots[trying]]
+        walkable = back != UNWALKABLE
+        trying, back = trying[walkable], back[walkable]
+        far = view.far_ends(aim.slots[trying])
         moved = aim.levels[trying] < self._offers(far, view.first_slot[far] + back)
         reached[trying[moved]], came_by[trying[moved]] = far[moved], back[moved]
         return reached, came_by
@@ -145,7 +151,7 @@ class Chain:
     def _offers(self, accounts: Ints, slots: Ints) -> Floats:
         widths = self._listed_widths(slots)
         offers = np.minimum(widths, self._widths(accounts))
-        known = np.flatnonzero(self.is_known(accounts))
+        [known] = self.is_known(accounts).nonzero()
         if len(known):
             places = self.core.places(accounts[known])
             unmeasured = self._outward_widths[places] == 0
@@ -159,7 +165,7 @@ class Chain:
         """The slots from these known accounts to outside ones, their widths, and each's total."""
         view = self.view
         slots, owner = view.slots(accounts), owners(view.degree[accounts])
-        outward = ~self.is_known(view.neighbour[slots])
+        outward = ~self.is_known(view.far_ends(slots))
         slots, widths = slots[outward], self._listed_widths(slots[outward])
         totals = np.bincount(owner[outward], widths, len(accounts)).astype(float)
         self._outward_widths[self.core.places(accounts)] = totals

@@ -65,7 +65,7 @@ class Core:
     def places(self, accounts: Ints) -> Ints:
         """Each account's place, or -1 for one that is not known."""
         self._place_plus_one = with_room(self._place_plus_one, len(self.view))
-        return self._place_plus_one[accounts] - 1
+        return self._place_plus_one[accounts].astype(np.intp) - 1
 
     def frontier(self) -> Ints:
         """The places of the known accounts outside the core."""

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.arrays import Ints, Keys, distinct
+from crawler.arrays import Ints, Keys, run_starts
 
 _EMPTY = -1
 _CHUNK = 2**16
@@ -44,42 +44,45 @@ class Numbering:
 
     def numbers(self, keys: Keys) -> Ints:
         """Each key's number. Keys not seen before get the next ones."""
-        numbers = self._find(keys)
+        cells = self._search(keys)
+        numbers = self._cells[cells].astype(np.intp)
         [missing] = (numbers == _EMPTY).nonzero()
         if len(missing):
-            fresh = distinct(unseen := keys[missing])
-            self._add(fresh)
-            numbers[missing] = self.size - len(fresh) + fresh.searchsorted(unseen)
+            missing = missing[keys[missing].argsort()]
+            is_first = run_starts(keys[missing])
+            numbers[missing] = is_first.cumsum() + (self.size - 1)
+            fresh = missing[is_first]
+            self._add(keys[fresh], cells[fresh])
         return numbers
 
-    def _find(self, keys: Keys) -> Ints:
-        numbers: Ints = self._cells[self._cells_of(keys, 0)].astype(np.int64)
-        [probing] = ((numbers != _EMPTY) & (self.keys[numbers] != keys)).nonzero()
-        probe = 0
-        while len(probing):
-            wanted, probe = keys[probing], probe + 1
-            numbers[probing] = found = self._cells[self._cells_of(wanted, probe)]
-            probing = probing[(found != _EMPTY) & (self.keys[found] != wanted)]
-        return numbers
+    def _search(self, keys: Keys) -> Ints:
+        """For each key, the cell that holds it, or else the first empty one on its way."""
+        last = len(self._cells) - 1
+        cells = tried = keys & last
+        probing, stride = np.arange(len(keys)), 0
+        while True:
+            found = self._cells[tried].astype(np.intp)
+            [taken] = ((found != _EMPTY) & (self.keys[found] != keys)).nonzero()
+            if not len(taken):
+                return cells
+            # Growing strides reach every cell of a table whose size is a power of two.
+            probing, keys, stride = probing[taken], keys[taken], stride + 1
+            cells[probing] = tried = (tried[taken] + stride) & last
 
-    def _add(self, keys: Keys) -> None:
+    def _add(self, keys: Keys, empty_cells: Ints) -> None:
         first, self.size = self.size, self.size + len(keys)
         self.keys = with_room(self.keys, self.size)
         self.keys[first : self.size] = keys
-        if 3 * self.size > len(self._cells):
-            self._cells = np.full(1 << (3 * self.size).bit_length(), _EMPTY, np.int32)
-            first = 0
-        for start in range(first, self.size, _CHUNK):
-            self._place(np.arange(start, min(start + _CHUNK, self.size)))
+        if 3 * self.size <= len(self._cells):
+            self._place(np.arange(first, self.size), empty_cells)
+            return
+        self._cells = np.full(1 << (3 * self.size).bit_length(), _EMPTY, np.int32)
+        for start in range(0, self.size, _CHUNK):
+            numbers = np.arange(start, min(start + _CHUNK, self.size))
+            self._place(numbers, self._search(self.keys[numbers]))
 
-    def _place(self, numbers: Ints) -> None:
-        probe = 0
-        while len(numbers):
-            cells, probe = self._cells_of(self.keys[numbers], probe), probe + 1
-            free = self._cells[cells] == _EMPTY
-            self._cells[cells[free]] = numbers[free]
-            numbers = numbers[self._cells[cells] != numbers]
-
-    def _cells_of(self, keys: Keys, probe: int) -> Ints:
-        # Triangular strides reach every cell of a table whose size is a power of two.
-        return (keys + probe * (probe + 1) // 2) & (len(self._cells) - 1)
+    def _place(self, numbers: Ints, empty_cells: Ints) -> None:
+        """Of those that want the same cell, one gets it and the others search on."""
+        self._cells[empty_cells] = numbers
+        if len(losers := numbers[self._cells[empty_cells] != numbers]):
+            self._place(losers, self._search(self.keys[losers]))

@@ -12,10 +12,11 @@ from crawler.arrays import Floats, Ints
 
 Streams = NDArray[np.uint64]
 
-# The constants of SplitMix64 (Steele, Lea and Flood 2014).
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_FIRST = np.uint64(0xBF58476D1CE4E5B9)
-_SECOND = np.uint64(0x94D049BB133111EB)
+# The constants of SplitMix64 (Steele, Lea and Flood 2014), as arrays: numbers are cast at each use.
+_GOLDEN = np.array(0x9E3779B97F4A7C15, np.uint64)
+_FIRST = np.array(0xBF58476D1CE4E5B9, np.uint64)
+_SECOND = np.array(0x94D049BB133111EB, np.uint64)
+_11, _27, _30, _31 = (np.array(shift, np.uint64) for shift in (11, 27, 30, 31))
 
 
 def stream(seed: int, purpose: str) -> Streams:
@@ -26,14 +27,14 @@ def stream(seed: int, purpose: str) -> Streams:
 def branch(streams: Streams, labels: Ints | int) -> Streams:
     """A new stream for each label, such as a draw, a time or an account's key. Broadcasts."""
     bits = streams + np.array(labels, np.int64, ndmin=1).view(np.uint64) * _GOLDEN + _GOLDEN
-    bits ^= bits >> 30
+    bits ^= bits >> _30
     bits *= _FIRST
-    bits ^= bits >> 27
+    bits ^= bits >> _27
     bits *= _SECOND
-    bits ^= bits >> 31
+    bits ^= bits >> _31
     return bits
 
 
 def uniform(streams: Streams, labels: Ints | int) -> Floats:
     """A number in [0, 1) for each label. Broadcasts."""
-    return (branch(streams, labels) >> 11) * 2.0**-53
+    return (branch(streams, labels) >> _11) * 2.0**-53

@@ -77,6 +77,8 @@ class Trips:
         accounts, came_by = chain.cross(self._account[trips], aim)
         out = ~chain.is_known(accounts) & (self.lengths[trips] < self._longest)
         trips, accounts, came_by = trips[out], accounts[out], came_by[out]
+        if not len(trips):
+            return trips
 
         self._streams[trips] = streams = branch(self._streams[trips], chain.view.keys[accounts])
         picks, chances, roundings = uniform(streams, _PURPOSES)
@@ -90,6 +92,6 @@ class Trips:
 
     def _take_aim(self, trips: Ints, aim: Aim) -> None:
         self._aim.slots[trips], self._aim.levels[trips], self._aim.hopeful[trips] = aim
-        far = self._chain.view.neighbour[aim.slots]
+        far = self._chain.view.far_ends(aim.slots)
         self._awaited[trips] = np.where(aim.hopeful, far, self._account[trips])
         self._needed.append(far[aim.hopeful])

@@ -79,14 +79,18 @@ class View:
         """All slots of these read accounts, end to end."""
         return spans(self.first_slot[accounts], self.degree[accounts])
 
+    def far_ends(self, slots: Ints) -> Ints:
+        """As full-width integers, with which numpy indexes several times as fast."""
+        return self.neighbour[slots].astype(np.intp)
+
     def way_back(self, accounts: Ints, slots: Ints) -> Ints:
         """Each account's place among the slots of its slot's far end, or UNWALKABLE.
 
         The far ends must have been read.
         """
         back = self._back[slots]
-        if not back.all():
-            new = np.flatnonzero(back == 0)
+        [new] = (back == 0).nonzero()
+        if len(new):
             back[new] = self._back[slots[new]] = self._search(accounts[new], slots[new]) + 2
         return back - 2
 
@@ -102,12 +106,12 @@ class View:
                     self.unreadable[key] = profile.unreadable
 
     def _search(self, accounts: Ints, slots: Ints) -> Ints:
-        far, wanted = self.neighbour[slots], self.keys[accounts]
+        far, wanted = self.far_ends(slots), self.keys[accounts]
         first, degree = self.first_slot[far], self.degree[far]
         found, span = first.copy(), degree.astype(np.int64)
         for _ in range(int(degree.max() - 1).bit_length()):
             half = span >> 1
-            found += half * (self.keys[self.neighbour[found + half]] <= wanted)
+            found += half * (self.keys[self.far_ends(found + half)] <= wanted)
             span -= half
         same_follow = self.sides[found] & _MIRRORED[self.sides[slots]]
         walkable = (degree > 0) & (self.neighbour[found] == accounts) & (same_follow > 0)
