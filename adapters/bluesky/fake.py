@@ -117,7 +117,7 @@ class FakeBluesky(FakeApi):
             return _invalid(f"Actor not found: {actor}")
         members, cursor = self.page(number, side, request.query.get("cursor"), size)
         name = "follows" if side is Side.FOLLOWING else "followers"
-        body = {"subject": self.describe(number, ""), name: self.profiles(members, "")}
+        body = {"subject": self.renderer("")(number), name: self.profiles(members, "")}
         return 200, body | {"cursor": cursor} if cursor else body
 
     def _get_profiles(self, request: web.BaseRequest, _: bytes) -> Answer:

@@ -1,6 +1,7 @@
 """What every fake API does with a request: admit it, charge for it, page and describe."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import lru_cache
 from typing import ClassVar
 
@@ -11,6 +12,8 @@ from adapters.fake.gate import Cause, Refusal, Window
 from adapters.fake.listener import Answer, Listener, Route
 from adapters.fake.shown import Shown
 from crawler.accounts import Side
+
+_MOST_RENDERED = 500_000
 
 
 class FakeApi(Listener):
@@ -49,11 +52,15 @@ class FakeApi(Listener):
         """An account's profile, with the fields that were asked for."""
 
     def profiles(self, numbers: list[int], fields: str) -> list[msgspec.Raw]:
+        self.entries += len(numbers)
+        return list(map(self.renderer(fields), numbers))
+
+    def renderer(self, fields: str) -> Callable[[int], msgspec.Raw]:
+        """`describe` as JSON, which is kept for as long as nothing changes."""
         if self._rendered_for != (self.shown, self.network.version):
             self._rendered_for = (self.shown, self.network.version)
-            self._rendered = lru_cache(500_000)(self._render)
-        self.entries += len(numbers)
-        return [self._rendered(number, fields) for number in numbers]
+            self._renderers = lru_cache(4)(self._new_renderer)
+        return self._renderers(fields)
 
     def page(
         self, number: int, side: Side, cursor: str | None, size: int
@@ -66,8 +73,12 @@ class FakeApi(Listener):
         limits = self.limits
         return self.real_limit if limits.real_limits else (limits.limit, limits.window)
 
-    def _render(self, number: int, fields: str) -> msgspec.Raw:
-        return msgspec.Raw(msgspec.json.encode(self.describe(number, fields)))
+    def _new_renderer(self, fields: str) -> Callable[[int], msgspec.Raw]:
+        @lru_cache(_MOST_RENDERED)
+        def render(number: int) -> msgspec.Raw:
+            return msgspec.Raw(msgspec.json.encode(self.describe(number, fields)))
+
+        return render
 
     def respond(
         self, request: web.BaseRequest, body: bytes, route: Route | None, token: str | None

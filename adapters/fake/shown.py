@@ -36,7 +36,7 @@ class Shown:
     def status(self, number: int | None) -> Status:
         if number is None or number >= self._size + self.faults.giant:
             return Status.GONE
-        return _STATUSES[self.network.status[number]] if number < self._size else Status.OPEN
+        return _STATUSES[self.network.status.item(number)] if number < self._size else Status.OPEN
 
     def traits(self, number: int) -> dict[str, FieldValue]:
         traits = self.network.traits if number < self._size else {}
@@ -52,7 +52,7 @@ class Shown:
     def members(self, number: int, side: Side, first: int, limit: int) -> list[int]:
         """Up to `limit` of a list's accounts, from the number `first` on."""
         members = self._follows(number, side)
-        members = members[self.network.status[members] <= _LAST_LISTED]
+        members = members[self.network.status.take(members) <= _LAST_LISTED]
         if self.faults.one_sided:
             owner = np.array([number])
             tails, heads = (owner, members) if side is Side.FOLLOWING else (members, owner)
