@@ -13,6 +13,7 @@ of `followers_mean` for draws.
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -32,7 +33,7 @@ from crawler.sampling.events import Batch
 from crawler.sampling.goal import Goal
 from crawler.sampling.offline import run_offline
 from crawler.sampling.view import View
-from crawler.sampling.walkers import RULES
+from crawler.sampling.walkers import Kind
 from crawler.sampling.walks import walk
 from crawler.supply import Delivery, Need, Paging
 
@@ -219,7 +220,7 @@ def main() -> None:
         for budget in arguments.budgets:
             if budget == "draws":
                 label, row = "1,000 draws", measure_draws(subject, arguments.seeds)
-            elif budget in RULES:
+            elif budget in get_args(Kind):
                 label, row = f"1,000 by `{budget}`", measure_walk(subject, budget, arguments.seeds)
             else:
                 unit = len(subject.members) / 100 if budget.endswith("%") else 1

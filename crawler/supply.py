@@ -1,10 +1,10 @@
 """The boundary between methods, which need accounts, and sources, which deliver them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from msgspec import Struct
 
 from crawler.accounts import Profile, Side
 from crawler.arrays import NO_INTS, Ints, Keys
@@ -22,8 +22,7 @@ class Paging(NamedTuple):
     counts_in_lists: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Need:
+class Need(Struct, frozen=True):
     """What a method asks for on top of what it has already asked for.
 
     An account stays wanted until it is delivered, so an empty need means "still waiting".
@@ -33,8 +32,8 @@ class Need:
         profiles: Accounts whose profiles, with counts, are wanted.
     """
 
-    reads: Keys = field(default_factory=lambda: NO_INTS)
-    profiles: Keys = field(default_factory=lambda: NO_INTS)
+    reads: Keys = NO_INTS
+    profiles: Keys = NO_INTS
 
 
 class DroppedList(NamedTuple):
@@ -46,8 +45,7 @@ class DroppedList(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Lists:
+class Lists(Struct, frozen=True):
     """Both lists of several accounts, end to end, repeats and self-follows included.
 
     Attributes:
@@ -65,17 +63,16 @@ class Lists:
     entries: Keys
     sides: Ints
     counts: Ints
-    unreadable: dict[int, str] = field(default_factory=dict)
+    unreadable: dict[int, str] = {}
     dropped: Sequence[DroppedList] = ()
 
 
 NO_LISTS = Lists(NO_INTS, NO_INTS, NO_INTS, np.empty(0, np.int8), np.empty(0, np.int32))
 
 
-@dataclass(frozen=True, slots=True)
-class Delivery:
+class Delivery(Struct, frozen=True):
     lists: Lists = NO_LISTS
-    profiles: dict[int, Profile] = field(default_factory=dict)
+    profiles: dict[int, Profile] = {}
 
 
 class Source(Protocol):

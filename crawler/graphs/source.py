@@ -28,8 +28,9 @@ class GraphSource:
         self._by_key = np.argsort(self.keys)
         self._sorted_keys = self.keys[self._by_key]
         lengths = graph.following.lengths, graph.followers.lengths
-        self._lengths = np.stack(lengths, axis=1, dtype=np.int32)
-        self.counts = self._lengths.sum(axis=1, dtype=np.int32)
+        self.counts = np.add(*lengths, dtype=np.int32)
+        # An empty list takes a page too.
+        self._lengths = np.maximum(np.stack(lengths, axis=1, dtype=np.int32), 1)
         self._looked_up = np.zeros(len(graph), bool)
 
     def restarted(self, paging: Paging) -> Self:
@@ -65,7 +66,7 @@ class GraphSource:
 
     def pages(self, numbers: Ints) -> Ints:
         """For each of these accounts, those of its following and of its followers."""
-        pages: Ints = np.maximum(self._lengths[numbers] - 1, 0) // self.paging.page_size + 1
+        pages: Ints = (self._lengths.take(numbers, 0) - 1) // self.paging.page_size + 1
         return pages
 
     def charge(self, numbers: Ints) -> None:

@@ -17,6 +17,19 @@ _CONVINCING_CYCLES = 100
 _CONVINCING_HORIZON = 2**16
 
 
+def equal_intervals(links: Links) -> Update:
+    """Equation 7: the simple walk."""
+
+    def update(account: int, number: float) -> int:
+        degree = links.degree[account]
+        slot = links.first_slot[account] + int(number * degree)
+        if degree and links.way_back(account, slot) != UNWALKABLE:
+            return links.neighbour[slot]
+        return account
+
+    return update
+
+
 def metropolis_intervals(links: Links) -> Update:
     """Equation 10: an interval of min(1/k(x), 1/k(y)) for each neighbour y, and the rest to stay.
 

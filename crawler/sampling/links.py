@@ -5,8 +5,8 @@ A walker runs until it lacks a read or a count, and then waits with the others.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -18,19 +18,17 @@ from crawler.sampling.numbering import with_room
 from crawler.sampling.view import UNWALKABLE, View
 from crawler.supply import UNCOUNTED
 
-# From a walker's state and a random number in [0, 1) to its next state.
+# From a walker's account and a random number in [0, 1) to its next account.
 Update = Callable[[int, float], int]
+# Yields each account whose lists it must wait for, or for a count, that account's complement.
+Walker = Iterator[int]
 
 _SHORT_LIST = 48
 _MIRRORED = (0, int(Side.FOLLOWERS), int(Side.FOLLOWING), sum(Side))
 
 
-class _Unread(Exception):
-    """A step needs the lists of the account in `args`."""
-
-
-class _Uncounted(Exception):
-    """A step needs the profile of the account in `args`."""
+class _Lacking(Exception):
+    """A step cannot be taken yet. `args` holds what its walker yields."""
 
 
 class Links:
@@ -50,37 +48,33 @@ class Links:
         self._refresh()
 
     def walk(
-        self, update: Update, states: Sequence[int], numbers: Sequence[list[float]]
+        self, update: Update, accounts: Sequence[int], numbers: Sequence[list[float]]
     ) -> Steps[list[list[int]]]:
         """Move each walker once for each of its numbers. Return the paths, without their starts."""
+        paths: list[list[int]] = [[] for _ in accounts]
+        yield from self.run(map(partial(repeat, update), accounts, numbers, paths))
+        self.steps += sum(map(len, paths))
+        return paths
+
+    def run(self, walkers: Iterable[Walker]) -> Steps[None]:
         self._refresh()
-        paths: list[list[int]] = [[] for _ in states]
-        unused = list(map(iter, numbers))
-        waiting: dict[int, tuple[float]] = {}
-        moving = list(range(len(states)))
-        uncounted: dict[int, int] = {}
-        while moving:
-            unread: dict[int, int] = {}
-            for walker in moving:
-                path = paths[walker]
-                state = path[-1] if path else states[walker]
-                try:
-                    for number in chain(waiting.pop(walker, ()), unused[walker]):
-                        state = update(state, number)
-                        path.append(state)
-                except _Unread as lack:
-                    unread[walker], waiting[walker] = lack.args[0], (number,)
-                except _Uncounted as lack:
-                    uncounted[walker], waiting[walker] = lack.args[0], (number,)
+        uncounted: dict[Walker, int] = {}
+        while walkers:
+            unread: dict[Walker, int] = {}
+            for walker in walkers:
+                if (lack := next(walker, None)) is None:
+                    continue
+                if lack >= 0:
+                    unread[walker] = lack
+                else:
+                    uncounted[walker] = ~lack
             # Lookups wait until nothing else can move, so that they go in the fullest batches.
-            moving = list(unread or uncounted)
+            walkers = unread or uncounted
             if unread:
                 yield from self.read(list(unread.values()))
             elif uncounted:
                 yield from self._look_up(list(uncounted.values()))
                 uncounted = {}
-        self.steps += sum(map(len, paths))
-        return paths
 
     def way_back(self, account: int, slot: int) -> int:
         """The slot of the far end that leads back to the account, or UNWALKABLE."""
@@ -90,7 +84,7 @@ class Links:
         neighbour, keys, sides = self.neighbour, self.keys, self.sides
         far = neighbour[slot]
         if not self.is_read[far]:
-            raise _Unread(far)
+            raise _Lacking(far)
         first = self.first_slot[far]
         stop = first + self.degree[far]
         # A short list is quicker to scan than to bisect, which visits keys all over memory.
@@ -127,7 +121,7 @@ class Links:
         if count == UNCOUNTED:
             count = self._looked_up.get(self.neighbour[slot])
         if count is None:
-            raise _Uncounted(self.neighbour[slot])
+            raise _Lacking(~self.neighbour[slot])
         return count
 
     def _look_up(self, accounts: list[int]) -> Steps[None]:
@@ -146,3 +140,16 @@ class Links:
         self.listed_count = view.listed_count.data
         self._answers = with_room(self._answers, view.slot_count)
         self._backs = self._answers.data
+
+
+def repeat(update: Update, account: int, numbers: list[float], path: list[int]) -> Walker:
+    """Update once for each number, and add each account reached to the path."""
+    for number in numbers:
+        while True:
+            try:
+                account = update(account, number)
+                break
+            except _Lacking as error:
+                [lack] = error.args
+            yield lack
+        path.append(account)

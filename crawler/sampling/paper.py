@@ -15,14 +15,14 @@ from crawler.arrays import Floats, Ints, Mask, owners
 from crawler.errors import PastwalkError
 from crawler.sampling.backward import couple_from_the_past
 from crawler.sampling.cost import extrapolate
-from crawler.sampling.coupling import metropolis_intervals, obstacle, with_offsets
+from crawler.sampling.coupling import equal_intervals, metropolis_intervals, obstacle, with_offsets
 from crawler.sampling.events import Batch, Progress, Steps, look_up, read
 from crawler.sampling.goal import Goal
 from crawler.sampling.links import Links
 from crawler.sampling.options import PaperOptions
 from crawler.sampling.randomness import branch, stream, uniform
 from crawler.sampling.view import UNWALKABLE, View
-from crawler.sampling.walkers import STEPS_BETWEEN_REPORTS, simple
+from crawler.sampling.walkers import STEPS_BETWEEN_REPORTS
 
 _NTSS_STEPS = 5
 _NTSS_PATIENCE = 50
@@ -94,7 +94,7 @@ class _Coupler:
     def __init__(self, view: View, goal: Goal, options: PaperOptions, draws: int) -> None:
         self.view, self.seed, self.wanted, self.draws = view, goal.seed, options.states, draws
         self.links = Links(view, view.accounts(goal.starts))
-        rule = metropolis_intervals if options.update == "mh" else simple
+        rule = metropolis_intervals if options.update == "mh" else equal_intervals
         self.update = with_offsets(self.links, rule(self.links), goal.seed)
         self.states: set[int] = set()
         self.whole = self._stayed = False

@@ -118,10 +118,12 @@ class View:
         return np.where(walkable, found - first, UNWALKABLE)
 
     def _add_lists(self, lists: Lists) -> None:
-        owner = owners(lists.lengths).astype(np.min_scalar_type(len(lists.accounts)))
+        owner = owners(lists.lengths)
         [kept] = ((lists.entries != lists.accounts[owner]) & (lists.counts != UNREADABLE)).nonzero()
         kept = kept[lists.entries[kept].argsort()]
-        kept = kept[owner[kept].argsort(kind="stable")]
+        # numpy sorts narrow integers by radix.
+        narrow = np.min_scalar_type(len(lists.accounts))
+        kept = kept[owner[kept].astype(narrow).argsort(kind="stable")]
         owner, entries = owner[kept], lists.entries[kept]
         [firsts] = (run_starts(owner) | run_starts(entries)).nonzero()
         degree = np.bincount(owner[firsts], minlength=len(lists.accounts))

@@ -1,52 +1,41 @@
 """The transition rules of the baseline walks, and a set of chains that follow one."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from crawler.arrays import Ints
 from crawler.sampling.events import Steps
-from crawler.sampling.links import Links, Update
+from crawler.sampling.links import Links, Update, Walker, repeat
 from crawler.sampling.randomness import branch, stream, uniform
 from crawler.sampling.view import UNWALKABLE, View
 
 Kind = Literal["mh", "rw", "nbrw"]
 
 STEPS_BETWEEN_REPORTS = 30_000
-# A state is an account and, above these bits, 1 + the place among its slots that it came by.
-_ACCOUNT_BITS = 32
-_ACCOUNT = (1 << _ACCOUNT_BITS) - 1
 
 
-def simple(links: Links) -> Update:
-    def update(account: int, number: float) -> int:
-        degree = links.degree[account]
-        slot = links.first_slot[account] + int(number * degree)
-        if degree and links.way_back(account, slot) != UNWALKABLE:
-            return links.neighbour[slot]
-        return account
+def wander(
+    links: Links, account: int, came_by: int | None, numbers: list[float], path: list[int]
+) -> Generator[int, None, int]:
+    """The simple walk, or given `came_by`, the non-backtracking one of Lee, Xu and Eun (2012).
 
-    return update
-
-
-def non_backtracking(links: Links) -> Update:
-    """Lee, Xu and Eun (2012). An unwalkable slot is a loop, by which the walker then came."""
-
-    def update(state: int, number: float) -> int:
-        account, came_by = state & _ACCOUNT, state >> _ACCOUNT_BITS
-        degree = links.degree[account]
-        if not degree:
-            return state
-        place = (came_by + int(number * (degree - (came_by > 0)))) % degree
-        slot = links.first_slot[account] + place
-        back = links.way_back(account, slot)
-        if back != UNWALKABLE:
-            account = links.neighbour[slot]
-            place = back - links.first_slot[account]
-        return account | (place + 1) << _ACCOUNT_BITS
-
-    return update
+    That is 1 + the place among the account's slots that the walker came by, or 0 at its start, and
+    its last value is returned. An unwalkable slot is a loop, by which the walker then came.
+    """
+    remembers, came_by, first = came_by is not None, came_by or 0, links.first_slot[account]
+    for number in numbers:
+        if degree := links.degree[account]:
+            slot = first + (came_by + int(number * (degree - (came_by > 0)))) % degree
+            if not links.is_read[far := links.neighbour[slot]]:
+                yield far
+            if (back := links.way_back(account, slot)) != UNWALKABLE:
+                account, slot, first = far, back, links.first_slot[far]
+            if remembers:
+                came_by = slot - first + 1
+        path.append(account)
+    return came_by
 
 
 def metropolis(links: Links) -> Update:
@@ -61,9 +50,6 @@ def metropolis(links: Links) -> Update:
         return links.metropolis(account, links.first_slot[account] + place, limit)
 
     return update
-
-
-RULES = {"mh": metropolis, "rw": simple, "nbrw": non_backtracking}
 
 
 class Position(NamedTuple):
@@ -89,31 +75,37 @@ class Chains:
         self.place(positions)
         self._streams = branch(stream(seed, "walk"), np.arange(len(positions)))
         self.links = Links(view, starts)
-        self._update = RULES[kind](self.links)
 
     def __len__(self) -> int:
-        return len(self._states)
+        return len(self._accounts)
 
     def place(self, positions: Sequence[Position]) -> None:
         keys, came_by, clocks = np.array(positions, np.int64).T
         self.clocks: list[int] = clocks.tolist()
-        self._states: list[int] = (self.view.accounts(keys) | came_by << _ACCOUNT_BITS).tolist()
+        self._accounts: list[int] = self.view.accounts(keys).tolist()
+        self._came_by: list[int] = came_by.tolist()
 
     def positions(self) -> list[Position]:
-        return [
-            Position(int(self.view.keys[state & _ACCOUNT]), state >> _ACCOUNT_BITS, clock)
-            for state, clock in zip(self._states, self.clocks, strict=True)
-        ]
+        keys = self.view.keys[self._accounts].tolist()
+        return list(map(Position, keys, self._came_by, self.clocks))
 
     def advance(self, steps: Sequence[int]) -> Steps[list[Ints]]:
         """Take so many steps in each chain. Return the accounts that each stood on."""
-        yield from self.links.read([state & _ACCOUNT for state in self._states])
+        yield from self.links.read(self._accounts)
         times = np.add.outer(self.clocks, np.arange(max(steps)))
         rows = uniform(self._streams[:, None], times).tolist()
         numbers = [row[:length] for row, length in zip(rows, steps, strict=True)]
-        paths = yield from self.links.walk(self._update, self._states, numbers)
-        for chain, path in enumerate(paths):
-            if path:
-                self._states[chain] = path[-1]
-                self.clocks[chain] += len(path)
-        return [np.array(path, np.int64) & _ACCOUNT for path in paths]
+        paths: list[list[int]] = [[] for _ in steps]
+        yield from self.links.run(map(self._walker, range(len(self)), numbers, paths))
+        self.links.steps += sum(steps)
+        return [np.array(path, np.int64) for path in paths]
+
+    def _walker(self, chain: int, numbers: list[float], path: list[int]) -> Walker:
+        account = self._accounts[chain]
+        if self.kind == "mh":
+            yield from repeat(metropolis(self.links), account, numbers, path)
+        else:
+            came_by = self._came_by[chain] if self.kind == "nbrw" else None
+            self._came_by[chain] = yield from wander(self.links, account, came_by, numbers, path)
+        self._accounts[chain] = path[-1] if path else account
+        self.clocks[chain] += len(path)

@@ -6,14 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.errors import PastwalkError
-from crawler.sampling.coupling import metropolis_intervals, with_offsets
+from crawler.sampling.coupling import equal_intervals, metropolis_intervals, with_offsets
 from crawler.sampling.events import Forecast
 from crawler.sampling.links import Links
 from crawler.sampling.offline import run_offline
 from crawler.sampling.options import PaperOptions
 from crawler.sampling.paper import paper
 from crawler.sampling.view import View
-from crawler.sampling.walkers import simple
 from tests.support.messy import MessyNetwork, MessySource, messy_networks
 from tests.support.methods import component, draw, looks_uniform, star, transitions, undirected
 
@@ -53,7 +52,7 @@ def test_equations_10_and_15_carry_the_same_flow_both_ways(network, counts_in_li
 
 
 def test_equation_7_gives_each_neighbour_an_equal_interval():
-    matrix, degrees = transitions(simple, KITE, 12)
+    matrix, degrees = transitions(equal_intervals, KITE, 12)
     for account, listed in enumerate(KITE.following):
         assert matrix[account, listed].tolist() == [1 / degrees[account]] * len(listed)
 
