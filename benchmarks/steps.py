@@ -10,6 +10,7 @@ from a SQLite store.
 
 import argparse
 import asyncio
+import gc
 import subprocess
 import tempfile
 import time
@@ -152,6 +153,7 @@ async def main() -> None:
     parser.add_argument("edges", nargs="+", type=Path)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     arguments = parser.parse_args()
+    gc.set_threshold(50_000)  # as the command does
     ratios = "Both in memory | Both from edges | Ours from a graph | Ours from a store"
     print(f"| Graph | Method | Steps a second | {ratios} |\n" + "|---" * 7 + "|")
     for path in arguments.edges:

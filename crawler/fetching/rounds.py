@@ -40,7 +40,7 @@ class Rounds:
         self._orders = orders
         self._share = orders.share
         self._cache_only = cache_only
-        self._has_just_opened = False
+        self._has_just_opened = self._is_cold = False
         self._ended = asyncio.Event()
         self.task = asyncio.create_task(self._work())
 
@@ -98,11 +98,14 @@ class Rounds:
 
     async def _seek(self) -> None:
         wants = self._wants
-        is_starved = not (self._has_just_opened or self._share.queued.total())
+        is_starved = self._is_cold and not (self._has_just_opened or self._share.queued.total())
         self._has_just_opened = wants.open_reads(_FIRST_READS if is_starved else _LARGEST_ROUND)
         addresses, wants.unsought = wants.unsought[:_LARGEST_ROUND], wants.unsought[_LARGEST_ROUND:]
-        if addresses and (missing := await self._missing(addresses)):
-            await self._orders.order(missing)
+        if addresses:
+            missing = await self._missing(addresses)
+            self._is_cold = bool(missing)
+            if missing:
+                await self._orders.order(missing)
 
     async def _missing(self, addresses: Sequence[Address]) -> list[Address]:
         """Pass on the records that the store holds, and return the other addresses."""
