@@ -89,10 +89,11 @@ class SimpleWalk:
     def _neighbour(self, here: Ints) -> Ints:
         network = self.network
         places = network.offsets[here] + self._below(network.degrees[here], len(here))
-        return np.asarray(network.neighbours[places])
+        # numpy indexes several times as fast with full-width integers.
+        return network.neighbours[places].astype(np.intp)
 
     def _below(self, limits: Ints | int, walkers: int) -> Ints:
-        return np.asarray(self.random.random(walkers) * limits, np.int64)
+        return (self.random.random(walkers) * limits).astype(np.intp)
 
 
 class NonBacktrackingWalk(SimpleWalk):
