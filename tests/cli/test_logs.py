@@ -52,7 +52,7 @@ def logged():
 
 def test_a_run_logs_documented_fields_that_watch_reads_back():
     network = Network(graph_of([(n, n + 1) for n in range(5)]))
-    with fake_in_thread(FakeX(network, Limits(limit=4, window=1))) as fake:
+    with fake_in_thread(FakeX(network, Limits(limit=4, window=2))) as fake:
         run = succeed("sample", api="x", url=fake.url, start=1, count=9, out="run", log="log")
     assert "waiting for quota until" in run.err
     first, *_, last = (line for line in logged() if "state" in line)
