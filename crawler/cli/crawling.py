@@ -27,16 +27,16 @@ async def crawl(settings: JobSettings, out: Path, log: Path | None) -> None:
 
     from crawler.jobs.session import run_alone
 
-    observer, logs_instead = None, log == Path("-")
+    observer = None
     if log:
         from crawler.jobs.logs import JobLog, configure_logs
 
         _check_log(log, settings)
         if log.parent == out:
             out.mkdir(parents=True, exist_ok=True)  # noqa: ASYNC240
-        configure_logs(None if logs_instead else log)
+        configure_logs(log)
         observer = JobLog(str(out))
-    job = asyncio.create_task(run_alone(settings, out, progress=not logs_instead, log=observer))
+    job = asyncio.create_task(run_alone(settings, out, progress=log != Path("-"), log=observer))
     with suppress(RuntimeError):  # no signals on Windows' loop, or off the main thread
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, job.cancel)
     try:

@@ -13,7 +13,7 @@ async def worker(
     *,
     access: Annotated[Access | None, Parameter(name="*")] = None,
     store: str | None = None,
-    log: Path | None = None,
+    log: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
 ) -> None:
     """Fetch for a daemon, from any host that reaches its Redis.
 

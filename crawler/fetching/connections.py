@@ -6,8 +6,6 @@ builds each request anew, which would take a quarter of a crawl's CPU.
 """
 
 import asyncio
-from contextlib import suppress
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
@@ -15,7 +13,6 @@ from aiohttp.connector import Connection
 from msgspec import Struct
 from yarl import URL
 
-from crawler.errors import BadInput
 from crawler.fetching.site import Site
 
 # A router may have forgotten a connection that has lain idle for longer.
@@ -46,8 +43,7 @@ class Connections:
     def __init__(self, site: Site, timeout: float) -> None:
         self._base = URL(site.url)
         self._user_agent = site.user_agent
-        direct = site.is_loopback or proxy_bypass(site.host)
-        self._proxy = None if direct else _proxy_for(self._base.scheme)
+        self._proxy = URL(site.proxy) if site.proxy else None
         self._connector = aiohttp.TCPConnector(limit=0)
         self._timeout = aiohttp.ClientTimeout(connect=timeout, sock_connect=timeout / 3)
         self._loop = asyncio.get_running_loop()
@@ -85,14 +81,3 @@ class Connections:
         prefix = f"{origin}{self._base.raw_path.rstrip('/')}"
         lines = "".join(f"{name}: {value}\r\n" for name, value in template.headers.items())
         return Line(connection, connection.transport, connection.protocol, prefix, lines)
-
-
-def _proxy_for(scheme: str) -> URL | None:
-    if not (text := getproxies().get(scheme)):
-        return None
-    with suppress(ValueError):
-        proxy = URL(text if "://" in text else f"http://{text}")
-        if proxy.scheme in {"http", "https"} and proxy.host and proxy.port:
-            return proxy
-    # The text may hold a password.
-    raise BadInput(f"{scheme.upper()}_PROXY must be a URL such as http://proxy.example.org:3128")

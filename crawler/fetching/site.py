@@ -1,10 +1,12 @@
 """One API at one host with one credential, checked before any socket opens."""
 
 import re
+from contextlib import suppress
 from hashlib import sha256
 from importlib.metadata import entry_points, version
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from crawler.errors import BadInput
 from crawler.fetching.adapter import Adapter, Credentials
@@ -49,6 +51,8 @@ class Site:
             remedy = "" if self.is_real else ", or allow-http on a network that you trust"
             raise BadInput(f"the token would reach {self.host} unencrypted: use https{remedy}")
         self.user_agent = self._user_agent()
+        direct = offline or self.is_loopback or proxy_bypass(self.host)
+        self.proxy = None if direct else _proxy_for(parts.scheme)
 
     def check_budget(self, max_entries: int | None) -> str | None:
         """Refuse to run up an open-ended bill. Say how large the bill can get."""
@@ -91,6 +95,17 @@ def _checked_token(token: str | None) -> str | None:
     if not re.fullmatch(r"[!-~]*", token):
         raise BadInput("the token must be one word of ASCII text")
     return token
+
+
+def _proxy_for(scheme: str) -> str | None:
+    if not (text := getproxies().get(scheme)):
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(text if "://" in text else f"http://{text}")
+        if parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0:
+            return parts.geturl()
+    # The text may hold a password.
+    raise BadInput(f"{scheme.upper()}_PROXY must be a URL such as http://proxy.example.org:3128")
 
 
 def is_loopback(host: str) -> bool:

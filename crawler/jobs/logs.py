@@ -19,8 +19,9 @@ _STATUS_EVENTS = ("job_started", "progress", "batch_published", "job_finished", 
 
 def configure_logs(path: Path | None = None) -> None:
     """Log to standard error, or append to a file, which is opened again once it is rotated."""
+    file = None if path == Path("-") else path
     try:
-        handler = WatchedFileHandler(path) if path else logging.StreamHandler(sys.stderr)
+        handler = WatchedFileHandler(file) if file else logging.StreamHandler(sys.stderr)
     except OSError as error:
         raise BadInput(f"cannot write the log {path}: {error.strerror}") from None
     logger = logging.getLogger("pastwalk")

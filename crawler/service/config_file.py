@@ -67,6 +67,8 @@ def _config(values: dict[str, Any], folder: Path) -> Config:
     if is_url(store):
         with _blaming("store"):
             check_redis_url(store)
+    if top.log and not top.log.parent.is_dir():
+        raise BadInput(f"log: there is no folder {top.log.parent}")
     http = _table(Http, "http.", top.http, folder)
     with _blaming("http.token_file"):
         token = read_token(http.token_file, HTTP_TOKEN)

@@ -50,6 +50,7 @@ def config(tmp_path):
         ("[http]\nport = 70000\n" + API + JOB, "http.port: should be less than"),
         ('store = ":memory:"\n' + API + JOB, "store: the daemon needs a file"),
         ('store = "redis://:secret/@host"\n' + API + JOB, "store: the store redis://host is"),
+        ('log = "none/a.log"\n' + API + JOB, "log: there is no folder"),
         ("", "jobs: there is none"),
         pytest.param("#" * 1_000_001, "is over the limit", id="huge"),
     ],
