@@ -64,21 +64,22 @@ class GraphSource:
         profiles = map(self.profile, numbers.tolist())
         return Delivery(lists, dict(zip(wanted.tolist(), profiles, strict=True)))
 
-    def pages(self, numbers: Ints) -> Ints:
-        """For each of these accounts, those of its following and of its followers."""
-        pages: Ints = (self._lengths.take(numbers, 0) - 1) // self.paging.page_size + 1
-        return pages
+    def cost(self, numbers: Ints) -> dict[str, int]:
+        """By endpoint, the pages of these accounts' lists."""
+        following, followers = self._pages(numbers).sum(axis=0).tolist()
+        return {"following": following, "followers": followers}
 
     def charge(self, numbers: Ints) -> None:
         """Count the requests that reading these accounts takes."""
-        pages = self.pages(numbers)
-        following, followers = pages.sum(axis=0).tolist()
-        self.requests["following"] += following
-        self.requests["followers"] += followers
+        self.requests.update(self.cost(numbers))
         if not self.paging.counts_in_lists:
             # The engine checks a list that goes on against the page cap.
-            for side in pages.T:
+            for side in self._pages(numbers).T:
                 self._count_lookups(numbers[side > 1])
+
+    def _pages(self, numbers: Ints) -> Ints:
+        pages: Ints = (self._lengths.take(numbers, 0) - 1) // self.paging.page_size + 1
+        return pages
 
     def _count_lookups(self, numbers: Ints) -> None:
         if not self.paging.counts_in_lists:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from crawler.accounts import Profile, keys_of
-from crawler.arrays import Ints, Keys
+from crawler.arrays import Ints, Keys, distinct
 from crawler.errors import BudgetSpent
 from crawler.fetching.run import Statistics
 from crawler.graphs.graph import Graph
@@ -38,16 +38,14 @@ class BudgetedGraph(GraphSource):
 
     def charge(self, numbers: Ints) -> None:
         numbers = numbers[~self._paid[numbers]]
-        following, followers = self.pages(numbers).sum(axis=0).tolist()
-        entries = int(self.counts[numbers].sum())
+        pages, entries = self.cost(numbers), int(self.counts[numbers].sum())
         for name, spent, cost, budget in (
-            ("requests", self.requests.total(), following + followers, self._max_requests),
+            ("requests", self.requests.total(), sum(pages.values()), self._max_requests),
             ("entries", self._entries, entries, self._max_entries),
         ):
             if budget and cost and spent + cost > budget:
                 raise BudgetSpent(f"the budget of {budget:,} {name} does not cover the next reads")
-        self.requests["following"] += following
-        self.requests["followers"] += followers
+        self.requests.update(pages)
         self._entries += entries
         self._paid[numbers] = True
 
@@ -75,7 +73,7 @@ class GraphOrigin(Origin):
     def size(self, starts: Sequence[Profile]) -> int:
         labels = self._components
         numbers = self.source.numbers(keys_of(start.id for start in starts))
-        return int(np.count_nonzero(np.isin(labels, labels[numbers])))
+        return int(np.bincount(labels)[distinct(labels[numbers])].sum())
 
     def population(self, starts: Sequence[Profile]) -> str:
         size, whole = self.size(starts), len(self.source.graph)

@@ -90,10 +90,10 @@ class SimpleWalk:
         network = self.network
         places = network.offsets[here] + self._below(network.degrees[here], len(here))
         # numpy indexes several times as fast with full-width integers.
-        return network.neighbours[places].astype(np.intp)
+        return np.asarray(network.neighbours[places], np.intp)
 
     def _below(self, limits: Ints | int, walkers: int) -> Ints:
-        return (self.random.random(walkers) * limits).astype(np.intp)
+        return np.multiply(self.random.random(walkers), limits).astype(np.intp)
 
 
 class NonBacktrackingWalk(SimpleWalk):
