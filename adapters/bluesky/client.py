@@ -81,7 +81,10 @@ class BlueskyAdapter:
             raise status_error(reply)
         if subject := self._opted_out(page.subject):
             return Page((), unreadable=subject.unreadable)
-        entries = [self._opted_out(actor) or Profile(actor.did, actor.handle) for actor in actors]
+        entries = [
+            (actor.labels and self._opted_out(actor)) or Profile(actor.did, actor.handle)
+            for actor in actors
+        ]
         return Page(entries, page.cursor or None)
 
     def lookup_request(self, account_ids: Sequence[str]) -> Request:
