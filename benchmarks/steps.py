@@ -96,6 +96,7 @@ async def fill(store: Store, source: GraphSource) -> None:
         if number % 1000 == 0:
             await cache.commit()
     await cache.commit()
+    await store.compact()
 
 
 async def timed_on_store(name: str, store: Store, start: Keys) -> float:

@@ -15,7 +15,8 @@ from crawler.fetching.wants import Wants
 from crawler.store.protocol import Address
 
 _LARGEST_ROUND = 8192
-# With nothing left to send, so few accounts go first. The server works while the rest are sought.
+# With nothing left to send and a store that lacked the last records, so few accounts go first. The
+# server then works while the rest are sought.
 _FIRST_READS = 16
 # The turns of the loop that a reply takes from its socket to the share.
 _TURNS_TO_ARRIVE = 2

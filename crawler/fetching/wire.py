@@ -80,7 +80,7 @@ def _spelled(request: Request, bearer: str | None, line: Line) -> bytes:
     target = f"{line.prefix}{request.path}{query and '?'}{query}"
     if " " in target or not f"{target}{bearer}".isprintable():
         raise ValueError(f"the adapter's {request.endpoint} request cannot be sent as HTTP")
-    text = f"{request.method} {target} HTTP/1.1\r\n{line.headers}"
+    text = f"{request.method.upper()} {target} HTTP/1.1\r\n{line.headers}"
     if bearer:
         text += f"Authorization: Bearer {bearer}\r\n"
     body = ""

@@ -17,7 +17,8 @@ from crawler.errors import BadInput
 from crawler.store.protocol import ANYTHING, SCAN_SIZE, Address, Documents, Histories, Record, Store
 from crawler.store.sqlite_file import SqliteFile
 
-_VALUES_AT_ONCE = 4 * 32
+_COLUMNS = 5
+_VALUES_AT_ONCE = 32 * _COLUMNS
 _SCOPE = "(SELECT id FROM scopes WHERE name = ?)"
 # A join, since IN would first build a table of the accounts.
 _GET = f"""
@@ -77,13 +78,13 @@ class SqliteStore(Store):
                 number = self._db.execute("INSERT INTO scopes (name) VALUES (?)", [scope]).lastrowid
             values: list[object] = []
             for address, record in records.items():
-                if not (earlier and address in earlier):
+                if address not in earlier:
                     date = max(record.fetched_at, since)
                     # The driver looks for an adapter for bytes, but not for a bytearray.
-                    values += address.account, address.part, date, bytearray(record.body)
+                    values += number, address.account, address.part, date, bytearray(record.body)
             for first in range(0, len(values), _VALUES_AT_ONCE):
                 rows = values[first : first + _VALUES_AT_ONCE]
-                self._db.execute(_insertion(len(rows) // 4), [number, *rows])
+                self._db.execute(_insertion(len(rows) // _COLUMNS), rows)
             return earlier
 
         return await self._file.write(add)
@@ -169,7 +170,7 @@ class SqliteStore(Store):
 @cache
 def _insertion(rows: int) -> str:
     """OR FAIL spares SQLite a journal for the statement. The transaction undoes a failure."""
-    return "INSERT OR FAIL INTO records VALUES " + ", ".join(["(?1, ?, ?, ?, ?)"] * rows)
+    return "INSERT OR FAIL INTO records VALUES " + ", ".join(["(?, ?, ?, ?, ?)"] * rows)
 
 
 def _json(values: Sequence[int | str]) -> str:
