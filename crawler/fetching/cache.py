@@ -12,7 +12,7 @@ from crawler.fetching.run import Clock
 from crawler.store.protocol import Address, Record, Store
 
 # Only to spare the store: forgetting them costs nothing but time.
-_MOST_NAMED = 120_000
+_MOST_NAMED, _MOST_RECALLED = 120_000, 40_000
 
 
 class Cache:
@@ -34,7 +34,7 @@ class Cache:
         self._clock = clock
         self._answers: dict[Address, Record] = {}
         self._entries: dict[Address, Record] = {}
-        # By key, the record that names an account, unless the store already had another.
+        # By key, the record that names an account. None if it takes the store to say which.
         self._named: dict[int, tuple[str, bytes] | None] = {}
 
     def recall(self, address: Address) -> bytes | None:
@@ -81,7 +81,8 @@ class Cache:
         if not page.unreadable:
             for key, entry in zip(keys, page.entries, strict=True):
                 if key not in named:
-                    part, body = named[key] = records.naming_record(entry)
+                    part, body = records.naming_record(entry)
+                    named[key] = (part, body) if len(named) < _MOST_RECALLED else None
                     self._entries[Address(key, part)] = Record(now, body)
 
     async def commit(self) -> dict[Address, bytes]:
