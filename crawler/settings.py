@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import webencodings
 from cyclopts import Group, Parameter
@@ -56,13 +56,18 @@ def _seconds(typed: object) -> object:
     return float(match[1]) * _SECONDS[match[2] or "s"]
 
 
-def _base_url(typed: str) -> str:
+def http_url(text: str) -> SplitResult | None:
+    """None if it is not one. The parser's own error would quote what may be a password."""
     try:
-        parts = urlsplit(typed.strip())
+        parts = urlsplit(text)
         is_url = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0
-    except ValueError:  # its message would quote what may be a password
-        is_url = False
-    if not is_url:
+    except ValueError:
+        return None
+    return parts if is_url else None
+
+
+def _base_url(typed: str) -> str:
+    if not (parts := http_url(typed.strip())):
         raise ValueError("write a URL such as http://127.0.0.1:8000")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError("a base URL takes no login, query or fragment")

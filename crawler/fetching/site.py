@@ -1,7 +1,6 @@
 """One API at one host with one credential, checked before any socket opens."""
 
 import re
-from contextlib import suppress
 from hashlib import sha256
 from importlib.metadata import entry_points, version
 from ipaddress import ip_address
@@ -10,7 +9,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from crawler.errors import BadInput
 from crawler.fetching.adapter import Adapter, Credentials
-from crawler.settings import Access
+from crawler.settings import Access, http_url
 
 # An adapter may insist on a token even where this process sends nothing.
 _STAND_IN_TOKEN = "unused"  # noqa: S105
@@ -100,10 +99,8 @@ def _checked_token(token: str | None) -> str | None:
 def _proxy_for(scheme: str) -> str | None:
     if not (text := getproxies().get(scheme)):
         return None
-    with suppress(ValueError):
-        parts = urlsplit(text if "://" in text else f"http://{text}")
-        if parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0:
-            return parts.geturl()
+    if parts := http_url(text if "://" in text else f"http://{text}"):
+        return parts.geturl()
     # The text may hold a password.
     raise BadInput(f"{scheme.upper()}_PROXY must be a URL such as http://proxy.example.org:3128")
 
