@@ -67,12 +67,10 @@ class Chain:
         self.launch_chance = self.launch_flow / TICKS / self.atom_weight
         self.leaf_width = _LEAF_WIDTH if self.view.paging.counts_in_lists else 1.0
         self._outward_widths = np.zeros(self.known, np.float32)
-        # The last place stands for all accounts that the view meets later.
-        self._is_known = np.zeros(len(self.view) + 1, bool)
-        self._is_known[core.account[: self.known]] = True
 
     def is_known(self, accounts: Ints) -> Mask:
-        return self._is_known.take(accounts, mode="clip")
+        places = self.core.places(accounts)
+        return (places >= 0) & (places < self.known)
 
     def budgets(self, accounts: Ints) -> Floats:
         """The flow that each known account aims at its outward links: none in the core."""
