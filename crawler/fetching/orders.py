@@ -46,10 +46,10 @@ class Orders:
         """Fetch these pages and profiles. Profiles wait for a full batch."""
         waiting = self._wants.waiting
         ids = {
-            half.read.account: half.reader.profile.id
+            half.account: half.profile.id
             for address in addresses
             for half in waiting.get(address, ())
-            if half.reader.profile
+            if half.profile
         }
         ids |= await self._cache.ids([at.account for at in addresses if at.account not in ids])
         for address in addresses:
@@ -60,8 +60,8 @@ class Orders:
                 self._unbatched.append(account_id)
             else:
                 half = waiting[address][0]
-                call = self._list_call(account_id, half.reader.side, half.reader.cursor)
-                half.fetch = Fetch(self.share, call, half.read.priority, address)
+                call = self._list_call(account_id, half.side, half.cursor)
+                half.fetch = Fetch(self.share, call, self._wants.open[half.account].priority, address)
                 self._scheduler.submit(half.fetch)
         size = self._paging.lookup_size
         full = len(self._unbatched) // size * size
@@ -81,7 +81,7 @@ class Orders:
 
     def promote(self) -> None:
         for read in self._wants.risen:
-            for half in read.halves:
+            for half in read.following, read.followers:
                 if half.fetch:
                     self._scheduler.promote(half.fetch, read.priority)
         self._wants.risen.clear()

@@ -1,111 +1,113 @@
 """Reading one list, as a pure function of stored records.
 
-A reader yields the address of each record that it needs and is sent its body. It never learns
-whether that came from the cache, so neither timing nor a warm store can change what it returns.
+Each step returns the address of the next record that the list needs, or None at its end. It never
+learns whether a record came from the cache, so neither timing nor a warm store changes the result.
 """
-
-from collections.abc import Generator, Sequence
-from typing import TypeVar
 
 from msgspec import Struct
 
 from crawler.accounts import Profile, Side
-from crawler.fetching import records
-from crawler.fetching.records import PROFILE, StoredPage
+from crawler.fetching.records import PROFILE, StoredPage, page_address
 from crawler.store.protocol import Address
 from crawler.supply import DroppedList, Paging
 
 ATTEMPTS = 4
 OVER_THE_CAP = "it is over the page cap"
-
-Result = TypeVar("Result")
-Steps = Generator[Address, bytes, Result]
+_FOLLOWING = Side.FOLLOWING
 
 
-class ListRead(Struct, frozen=True, gc=False):
-    """A whole list, or why there is none.
+class ListRead(Struct, eq=False):
+    """One side of one account, under way or finished.
 
     Attributes:
-        pages: None of them, if the list is dropped.
+        pages: By the cursor that follows each. None are left if the list is dropped.
+        cursor: That of the page that it needs next.
+        pages_left: About how many pages it still needs, and 0 once it is finished.
+        attempt: How often it has begun again.
+        profile: The account's, if it has had to look at it.
+        reason_to_drop: Unless that profile shows a better one.
+        giants: Entries over the page cap, whose profiles it still needs.
         unreadable: Why the account has no lists.
         dropped: This list, or those of the giants in it, which a method may never ask for.
     """
 
-    pages: Sequence[StoredPage] = ()
+    account: int
+    side: Side
+    pages: dict[str | None, StoredPage] = {}
+    cursor: str | None = None
+    pages_left: int = 1
+    attempt: int = 0
+    profile: Profile | None = None
+    reason_to_drop: str | None = None
+    giants: tuple[int, ...] = ()
     unreadable: str | None = None
-    dropped: Sequence[DroppedList] = ()
-
-
-def over_the_cap(profile: Profile, longest_list: int) -> list[DroppedList]:
-    return [
-        DroppedList(profile.id, side, size, OVER_THE_CAP)
-        for side, size in ((Side.FOLLOWING, profile.following), (Side.FOLLOWERS, profile.followers))
-        if size and size > longest_list
-    ]
+    dropped: tuple[DroppedList, ...] = ()
 
 
 class ListReader:
-    """One side of one account.
+    """The steps of every list of one run.
 
     Attributes:
-        cursor: That of the page that it now needs.
-        pages_left: About how many pages it still needs.
-        profile: The account's, if it has had to look at it.
+        longest_list: The most entries that the page cap allows.
     """
 
-    __slots__ = ("_max_pages", "_paging", "account", "cursor", "pages_left", "profile", "side")
-
-    def __init__(self, account: int, side: Side, paging: Paging, max_pages: int) -> None:
-        self.account = account
-        self.side = side
-        self.cursor: str | None = None
-        self.pages_left = 1
-        self.profile: Profile | None = None
-        self._paging = paging
+    def __init__(self, paging: Paging, max_pages: int) -> None:
+        self.longest_list = max_pages * paging.page_size
+        self._page_size = paging.page_size
+        self._counts_in_lists = paging.counts_in_lists
         self._max_pages = max_pages
 
-    def read(self) -> Steps[ListRead]:
-        if self._paging.counts_in_lists and (verdict := (yield from self._judge())):
-            return verdict
-        for attempt in range(ATTEMPTS):
-            self.cursor, pages, cursors = None, [], set()
-            while True:
-                address = records.page_address(self.account, self.side, attempt, self.cursor)
-                page = records.decode_page((yield address))
-                if page.unreadable:
-                    return ListRead(unreadable=page.unreadable)
-                if page.broken or page.cursor in cursors:
-                    break
-                pages.append(page)
-                if not page.cursor:
-                    return ListRead(pages, None, (yield from self._giants_in(pages)))
-                # A list of one page is no giant, so most accounts need no lookup.
-                too_long = OVER_THE_CAP if len(pages) >= self._max_pages else None
-                if verdict := (yield from self._judge(too_long)):
-                    return verdict
-                self.cursor, self.pages_left = page.cursor, max(1, self.pages_left - len(pages))
-                cursors.add(page.cursor)
-            if not pages:
-                break
-        return (yield from self._judge(page.broken or "its cursors keep looping")) or ListRead()
+    def begin(self, read: ListRead) -> Address:
+        # Where a profile takes a lookup, it can wait: a list of one page is no giant.
+        if self._counts_in_lists:
+            return Address(read.account, PROFILE)
+        return page_address(read.account, read.side, 0, None)
 
-    def _judge(self, reason_to_drop: str | None = None) -> Steps[ListRead | None]:
-        """The end of the read, unless the profile lets it go on."""
-        if not self.profile:
-            self.profile = records.decode_profile((yield Address(self.account, PROFILE)))
-        profile = self.profile
-        if profile.unreadable:
-            return ListRead(unreadable=profile.unreadable)
-        size = profile.following if self.side is Side.FOLLOWING else profile.followers
-        self.pages_left = max(1, -(-(size or 0) // self._paging.page_size))
-        if reason := OVER_THE_CAP if self.pages_left > self._max_pages else reason_to_drop:
-            return ListRead(dropped=[DroppedList(profile.id, self.side, size, reason)])
-        return None
+    def after_page(self, read: ListRead, page: StoredPage) -> Address | None:
+        if page.unreadable:
+            read.unreadable = page.unreadable
+            return None
+        cursor = page.cursor or None
+        if page.broken or cursor in read.pages:
+            had_pages, read.pages, read.cursor, read.giants = bool(read.pages), {}, None, ()
+            read.attempt += 1
+            if had_pages and read.attempt < ATTEMPTS:
+                return page_address(read.account, read.side, read.attempt, None)
+            read.reason_to_drop = page.broken or "its cursors keep looping"
+        else:
+            read.pages[cursor], read.cursor = page, cursor
+            read.giants += page.keys_counted_over(self.longest_list)
+            if not cursor:
+                return Address(read.giants[0], PROFILE) if read.giants else None
+            if len(read.pages) >= self._max_pages:
+                read.reason_to_drop = OVER_THE_CAP
+        if read.profile:
+            return self.after_profile(read, read.profile)
+        return Address(read.account, PROFILE)
 
-    def _giants_in(self, pages: list[StoredPage]) -> Steps[list[DroppedList]]:
-        longest_list, dropped = self._max_pages * self._paging.page_size, []
-        for page in pages:
-            for giant in page.keys_counted_over(longest_list):
-                profile = records.decode_profile((yield Address(giant, PROFILE)))
-                dropped += over_the_cap(profile, longest_list)
-        return dropped
+    def after_profile(self, read: ListRead, profile: Profile) -> Address | None:
+        """It is the account's own until the last page has come, and a giant's from then on."""
+        if None in read.pages:
+            read.dropped += self.over_the_cap(profile)
+            read.giants = read.giants[1:]
+            return Address(read.giants[0], PROFILE) if read.giants else None
+        read.profile, read.unreadable = profile, profile.unreadable
+        if read.unreadable:
+            return None
+        size = profile.following if read.side is _FOLLOWING else profile.followers
+        if reason := OVER_THE_CAP if size and size > self.longest_list else read.reason_to_drop:
+            read.pages, read.dropped = {}, (DroppedList(profile.id, read.side, size, reason),)
+            return None
+        if size and size > self._page_size:
+            read.pages_left = max(1, -(-size // self._page_size) - len(read.pages))
+        return page_address(read.account, read.side, read.attempt, read.cursor)
+
+    def over_the_cap(self, profile: Profile) -> tuple[DroppedList, ...]:
+        sizes = profile.following or 0, profile.followers or 0
+        if max(sizes) <= self.longest_list:
+            return ()
+        return tuple(
+            DroppedList(profile.id, side, size, OVER_THE_CAP)
+            for side, size in zip(Side, sizes, strict=True)
+            if size > self.longest_list
+        )

@@ -8,7 +8,8 @@ it: its profile where the entry had counts, and otherwise its id and handle.
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -48,14 +49,18 @@ class StoredPage(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     unreadable: str | None = None
     broken: str | None = None
 
-    def keys_counted_over(self, limit: int) -> list[int]:
+    def keys_counted_over(self, limit: int) -> tuple[int, ...]:
         """Those of the entries with a count over the limit."""
         # Most pages are too short for numpy to pay.
-        counts = struct.unpack(f"<{len(self.counts) // COUNT_TYPE.itemsize}i", self.counts)
-        if not counts or max(counts) <= limit:
-            return []
+        if not self.counts or max(counts := _unpacker(len(self.counts))(self.counts)) <= limit:
+            return ()
         keys = np.frombuffer(self.keys, KEY_TYPE)
-        return [int(keys[place // 2]) for place, count in enumerate(counts) if count > limit]
+        return tuple(int(keys[place // 2]) for place, count in enumerate(counts) if count > limit)
+
+
+@lru_cache(maxsize=256)
+def _unpacker(size: int) -> Callable[[bytes], tuple[int, ...]]:
+    return struct.Struct(f"<{size // COUNT_TYPE.itemsize}i").unpack
 
 
 encode = msgspec.msgpack.Encoder().encode

@@ -1,46 +1,42 @@
 """What a run has been asked for and has not yet delivered, and the record that each part awaits."""
 
 import heapq
-from collections import Counter, deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+import struct
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
 
 from crawler.accounts import Profile, Side
 from crawler.fetching.fetch import Fetch
 from crawler.fetching.parcel import Parcel
-from crawler.fetching.reads import ListRead, ListReader, Steps, over_the_cap
-from crawler.fetching.records import KEY_TYPE, PROFILE, START, decode_profile
+from crawler.fetching.reads import ListRead, ListReader
+from crawler.fetching.records import PROFILE, START, decode_page, decode_profile
 from crawler.store.protocol import Address
 from crawler.supply import DroppedList, Need, Paging
 
-# An open read takes about 3 kB. The rest wait as bare keys.
+# An open read takes about 1 kB. The rest wait as bare keys.
 _MOST_OPEN = 2048
-_SIDES = tuple(Side)
+_FOLLOWING, _FOLLOWERS = Side
+_first_key = struct.Struct("<q").unpack_from
 
 
-@dataclass(eq=False, slots=True)
-class Read:
+class Half(ListRead):
+    """A list, with the request for the page that it needs, if one is out."""
+
+    fetch: Fetch | None = None
+
+
+class Read(Struct, eq=False):
     """An account whose lists are under way."""
 
-    account: int
     walkers: int
-    halves: list["Half"] = field(default_factory=list)
+    following: Half
+    followers: Half
 
     @property
     def priority(self) -> float:
-        following, followers = self.halves
-        return self.walkers / (following.reader.pages_left + followers.reader.pages_left)
-
-
-@dataclass(eq=False, slots=True)
-class Half:
-    """One of its two lists."""
-
-    read: Read
-    reader: ListReader
-    steps: Steps[ListRead]
-    fetch: Fetch | None = None
-    result: ListRead | None = None
+        return self.walkers / (self.following.pages_left + self.followers.pages_left)
 
 
 class Wants:
@@ -51,6 +47,7 @@ class Wants:
         unsought: Addresses that have not yet been looked for.
         waiting: By address, the lists that wait for it.
         longest_list: The most entries that the page cap allows.
+        open: By account, the reads under way.
         risen: Reads whose priority has risen.
         bystanders: A few accounts that it has met, for control requests.
         starts: The start accounts that have arrived.
@@ -62,93 +59,98 @@ class Wants:
         self.parcel = Parcel()
         self.unsought: list[Address] = []
         self.waiting: dict[Address, list[Half]] = {}
+        self.open: dict[int, Read] = {}
         self.risen: list[Read] = []
         self.starts: dict[Address, Profile] = {}
         self.bystanders: deque[int] = deque(maxlen=32)
-        self.longest_list = max_pages * paging.page_size
+        self._reader = ListReader(paging, max_pages)
+        self.longest_list = self._reader.longest_list
         self._reported: set[DroppedList] = set()
-        self._paging = paging
         self._recall = recall
-        self._max_pages = max_pages
-        self._open: dict[int, Read] = {}
-        self._backlog: Counter[int] = Counter()
+        self._backlog: dict[int, int] = {}
         self._profiles: set[int] = set()
 
     def __len__(self) -> int:
-        return len(self._open) + len(self._backlog) + len(self._profiles)
+        return len(self.open) + len(self._backlog) + len(self._profiles)
 
     @property
     def can_open(self) -> bool:
-        return bool(self._backlog) and len(self._open) <= _MOST_OPEN // 2
+        return bool(self._backlog) and len(self.open) <= _MOST_OPEN // 2
 
     def add(self, need: Need) -> None:
-        for account, walkers in Counter(need.reads.tolist()).items():
-            if read := self._open.get(account):
-                read.walkers += walkers
+        backlog = self._backlog
+        for account in need.reads.tolist():
+            if read := self.open.get(account):
+                read.walkers += 1
                 self.risen.append(read)
             elif account not in self.parcel.lengths:
-                self._backlog[account] += walkers
+                backlog[account] = backlog.get(account, 0) + 1
         for account in need.profiles.tolist():
             if account not in self.parcel.profiles:
                 self._profiles.add(account)
-                self._await(Address(account, PROFILE))
+                if (address := Address(account, PROFILE)) not in self.waiting:
+                    self.waiting[address] = []
+                    self.unsought.append(address)
 
     def open_reads(self, most: int) -> bool:
         """Take from the backlog those with the most walkers. False if none can be taken now."""
         if self.parcel.is_full or not self.can_open:
             return False
-        room, backlog = min(most, _MOST_OPEN - len(self._open)), self._backlog
+        room, backlog = min(most, _MOST_OPEN - len(self.open)), self._backlog
         for account in heapq.nlargest(room, backlog, key=backlog.__getitem__):
-            read = self._open[account] = Read(account, backlog.pop(account))
-            for side in _SIDES:
-                reader = ListReader(account, side, self._paging, self._max_pages)
-                read.halves.append(Half(read, reader, reader.read()))
-            for half in read.halves:
-                self._advance(half, None)
+            following, followers = Half(account, _FOLLOWING), Half(account, _FOLLOWERS)
+            self.open[account] = Read(backlog.pop(account), following, followers)
+            self._go_on(following, self._reader.begin(following))
+            self._go_on(followers, self._reader.begin(followers))
         return True
 
     def receive(self, address: Address, body: bytes) -> None:
-        if address.part == START:
+        halves: Sequence[Half] = self.waiting.pop(address, ())
+        if address.part == PROFILE:
+            if not (halves or address.account in self._profiles):
+                return
+            profile = decode_profile(body)
+            if address.account in self._profiles:
+                self._profiles.remove(address.account)
+                self.parcel.profiles[address.account] = profile
+                self._report(self._reader.over_the_cap(profile))
+            for half in halves:
+                self._go_on(half, self._reader.after_profile(half, profile))
+        elif address.part == START:
             self.starts[address] = decode_profile(body)
-        elif address.part == PROFILE and address.account in self._profiles:
-            self._profiles.remove(address.account)
-            self.parcel.profiles[address.account] = profile = decode_profile(body)
-            self._report(over_the_cap(profile, self.longest_list))
-        for half in self.waiting.pop(address, ()):
-            half.fetch = None
-            self._advance(half, body)
+        else:
+            for half in halves:
+                half.fetch, page = None, decode_page(body)
+                if page.keys:
+                    self.bystanders += _first_key(page.keys)
+                self._go_on(half, self._reader.after_page(half, page))
 
-    def _advance(self, half: Half, body: bytes | None) -> None:
-        try:
-            address = next(half.steps) if body is None else half.steps.send(body)
-            while body := self._recall(address):
-                address = half.steps.send(body)
-            self._await(address).append(half)
-        except StopIteration as stop:
-            self._finish(half, stop.value)
-
-    def _await(self, address: Address) -> list[Half]:
-        if address not in self.waiting:
-            self.waiting[address] = []
+    def _go_on(self, half: Half, address: Address | None) -> None:
+        if address is None:
+            self._finish(half)
+        elif address.part == PROFILE and (body := self._recall(address)):
+            self._go_on(half, self._reader.after_profile(half, decode_profile(body)))
+        elif (halves := self.waiting.get(address)) is not None:
+            halves.append(half)
+        else:
+            self.waiting[address] = [half]
             self.unsought.append(address)
-        return self.waiting[address]
+
+    def _finish(self, half: Half) -> None:
+        half.pages_left = 0
+        read = self.open[half.account]
+        following, followers = read.following, read.followers
+        if following.fetch or followers.fetch:
+            self.risen.append(read)
+        elif not (following.pages_left or followers.pages_left):
+            del self.open[half.account]
+            self.parcel.add(following, followers)
+            dropped = following.dropped + followers.dropped
+            if dropped and not (following.unreadable or followers.unreadable):
+                self._report(dropped)
 
     def _report(self, lists: Iterable[DroppedList]) -> None:
         for dropped in lists:
             if dropped not in self._reported:
                 self._reported.add(dropped)
                 self.parcel.dropped.append(dropped)
-
-    def _finish(self, half: Half, result: ListRead) -> None:
-        read, half.result, half.reader.pages_left = half.read, result, 0
-        following, followers = read.halves
-        if result.pages and (keys := result.pages[0].keys):
-            self.bystanders.append(int.from_bytes(keys[: KEY_TYPE.itemsize], "little"))
-        if following.result and followers.result:
-            del self._open[read.account]
-            self.parcel.add(read.account, following.result, followers.result)
-            if not (following.result.unreadable or followers.result.unreadable):
-                self._report([*following.result.dropped, *followers.result.dropped])
-            read.halves = []  # Or the cycle would keep its pages until the next collection.
-        else:
-            self.risen.append(read)
