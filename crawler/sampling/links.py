@@ -6,7 +6,6 @@ A walker runs until it lacks a read or a count, and then waits with the others.
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from math import inf
 
 import numpy as np
@@ -22,6 +21,8 @@ from crawler.supply import UNCOUNTED
 Update = Callable[[int, float], int]
 # Yields each account whose lists it must wait for, or for a count, that account's complement.
 Walker = Iterator[int]
+# From a start, the random numbers and a path to fill.
+WalkerFrom = Callable[[int, list[float], list[int]], Walker]
 
 _SHORT_LIST = 48
 _MIRRORED = (0, int(Side.FOLLOWERS), int(Side.FOLLOWING), sum(Side))
@@ -32,14 +33,18 @@ class _Lacking(Exception):
 
 
 class Links:
-    """The view's columns under the same names, and what a step asks of them."""
+    """The view's columns under the same names, and what a step asks of them.
+
+    Attributes:
+        backs: By slot, the answer of `way_back`. Where it is 0, ask.
+        columns: Those that a walker keeps at hand until it has to wait.
+    """
 
     def __init__(self, view: View, starts: Ints) -> None:
         self.view = view
         self.steps = 0
         # A profile also counts a dropped list, which would hold a walker on a famous start.
         self._looked_up: dict[int, float] = dict.fromkeys(starts.tolist(), 0.0)
-        # By slot: 0 until `way_back` has looked, then its answer plus 2.
         self._answers = np.zeros(0, np.int32)
         self._refresh()
 
@@ -48,15 +53,15 @@ class Links:
         self._refresh()
 
     def walk(
-        self, update: Update, accounts: Sequence[int], numbers: Sequence[list[float]]
+        self, walker: WalkerFrom, starts: Sequence[int], numbers: Sequence[list[float]]
     ) -> Steps[list[list[int]]]:
         """Move each walker once for each of its numbers. Return the paths, without their starts."""
-        paths: list[list[int]] = [[] for _ in accounts]
-        yield from self.run(map(partial(repeat, update), accounts, numbers, paths))
+        paths: list[list[int]] = [[] for _ in starts]
+        yield from self._run(map(walker, starts, numbers, paths))
         self.steps += sum(map(len, paths))
         return paths
 
-    def run(self, walkers: Iterable[Walker]) -> Steps[None]:
+    def _run(self, walkers: Iterable[Walker]) -> Steps[None]:
         self._refresh()
         uncounted: dict[Walker, int] = {}
         while walkers:
@@ -78,9 +83,9 @@ class Links:
 
     def way_back(self, account: int, slot: int) -> int:
         """The slot of the far end that leads back to the account, or UNWALKABLE."""
-        backs = self._backs
-        if known := backs[slot]:
-            return known - 2
+        backs = self.backs
+        if back := backs[slot]:
+            return back
         neighbour, keys, sides = self.neighbour, self.keys, self.sides
         far = neighbour[slot]
         if not self.is_read[far]:
@@ -96,9 +101,9 @@ class Links:
         except ValueError:
             back = UNWALKABLE
         if back == UNWALKABLE or not sides[back] & _MIRRORED[sides[slot]]:
-            backs[slot] = UNWALKABLE + 2
+            backs[slot] = UNWALKABLE
             return UNWALKABLE
-        backs[slot], backs[back] = back + 2, slot + 2
+        backs[slot], backs[back] = back, slot
         return back
 
     def metropolis(self, account: int, slot: int, limit: float) -> int:
@@ -108,20 +113,21 @@ class Links:
         can refuse a move without a read. Counts may be wrong, but both ends' counts refuse in
         both directions: the flow stays symmetric, and the stationary law uniform.
         """
-        far = self.neighbour[slot]
-        if self._count(slot) > 2 * limit or self.degree[far] > limit:
-            return account
-        back = self.way_back(account, slot)
-        if back == UNWALKABLE or self._count(back) > 2 * limit:
-            return account
-        return far
-
-    def _count(self, slot: int) -> float:
-        count: float | None = self.listed_count[slot]
+        counts, far = self.listed_count, self.neighbour[slot]
+        count: float = counts[slot]
         if count == UNCOUNTED:
-            count = self._looked_up.get(self.neighbour[slot])
-        if count is None:
-            raise _Lacking(~self.neighbour[slot])
+            count = self._count_of(far)
+        if count > 2 * limit or self.degree[far] > limit:
+            return account
+        if (back := self.backs[slot] or self.way_back(account, slot)) == UNWALKABLE:
+            return account
+        if (count := counts[back]) == UNCOUNTED:
+            count = self._count_of(account)
+        return account if count > 2 * limit else far
+
+    def _count_of(self, account: int) -> float:
+        if (count := self._looked_up.get(account)) is None:
+            raise _Lacking(~account)
         return count
 
     def _look_up(self, accounts: list[int]) -> Steps[None]:
@@ -139,7 +145,8 @@ class Links:
         self.neighbour, self.sides = view.neighbour.data, view.sides.data
         self.listed_count = view.listed_count.data
         self._answers = with_room(self._answers, view.slot_count)
-        self._backs = self._answers.data
+        self.backs = self._answers.data
+        self.columns = self.first_slot, self.degree, self.neighbour, self.backs
 
 
 def repeat(update: Update, account: int, numbers: list[float], path: list[int]) -> Walker:

@@ -5,6 +5,7 @@ past. That is exact only if the start states are the whole population. Otherwise
 towards the start states, by an amount that the method cannot measure.
 """
 
+from functools import partial
 from math import inf
 from operator import eq
 
@@ -18,7 +19,7 @@ from crawler.sampling.cost import extrapolate
 from crawler.sampling.coupling import equal_intervals, metropolis_intervals, obstacle, with_offsets
 from crawler.sampling.events import Batch, Progress, Steps, look_up, read
 from crawler.sampling.goal import Goal
-from crawler.sampling.links import Links
+from crawler.sampling.links import Links, repeat
 from crawler.sampling.options import PaperOptions
 from crawler.sampling.randomness import branch, stream, uniform
 from crawler.sampling.view import UNWALKABLE, View
@@ -95,7 +96,7 @@ class _Coupler:
         self.view, self.seed, self.wanted, self.draws = view, goal.seed, options.states, draws
         self.links = Links(view, view.accounts(goal.starts))
         rule = metropolis_intervals if options.update == "mh" else equal_intervals
-        self.update = with_offsets(self.links, rule(self.links), goal.seed)
+        self.walker = partial(repeat, with_offsets(self.links, rule(self.links), goal.seed))
         self.states: set[int] = set()
         self.whole = self._stayed = False
         self._forecast_due = True
@@ -144,7 +145,7 @@ class _Coupler:
 
     def _step(self, walkers: set[int], numbers: Floats) -> Steps[set[int]]:
         shared = [numbers.tolist()] * len(walkers)
-        paths = yield from self.links.walk(self.update, list(walkers), shared)
+        paths = yield from self.links.walk(self.walker, list(walkers), shared)
         self._stayed = self._stayed or any(any(map(eq, path, path[1:])) for path in paths)
         return {path[-1] for path in paths}
 

@@ -1,6 +1,7 @@
 """The transition rules of the baseline walks, and a set of chains that follow one."""
 
 from collections.abc import Generator, Sequence
+from math import floor
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,14 +25,22 @@ def wander(
     That is 1 + the place among the account's slots that the walker came by, or 0 at its start, and
     its last value is returned. An unwalkable slot is a loop, by which the walker then came.
     """
-    remembers, came_by, first = came_by is not None, came_by or 0, links.first_slot[account]
+    first_slots, degrees, neighbours, backs = links.columns
+    remembers, came_by, first = came_by is not None, came_by or 0, first_slots[account]
     for number in numbers:
-        if degree := links.degree[account]:
-            slot = first + (came_by + int(number * (degree - (came_by > 0)))) % degree
-            if not links.is_read[far := links.neighbour[slot]]:
-                yield far
-            if (back := links.way_back(account, slot)) != UNWALKABLE:
-                account, slot, first = far, back, links.first_slot[far]
+        if degree := degrees[account]:
+            if came_by:
+                slot = first + (came_by + floor(number * (degree - 1))) % degree
+            else:
+                slot = first + floor(number * degree)
+            if not (back := backs[slot]):
+                if not links.is_read[far := neighbours[slot]]:
+                    yield far
+                    first_slots, degrees, neighbours, backs = links.columns
+                back = links.way_back(account, slot)
+            if back != UNWALKABLE:
+                account, slot = neighbours[slot], back
+                first = first_slots[account]
             if remembers:
                 came_by = slot - first + 1
         path.append(account)
@@ -45,7 +54,7 @@ def metropolis(links: Links) -> Update:
             return account
         # The whole part picks a slot, and what is left is a fresh number with which to accept.
         spot = number * degree
-        place = int(spot)
+        place = floor(spot)
         limit = degree / (1 - spot + place)
         return links.metropolis(account, links.first_slot[account] + place, limit)
 
@@ -93,11 +102,9 @@ class Chains:
         """Take so many steps in each chain. Return the accounts that each stood on."""
         yield from self.links.read(self._accounts)
         times = np.add.outer(self.clocks, np.arange(max(steps)))
-        rows = uniform(self._streams[:, None], times).tolist()
-        numbers = [row[:length] for row, length in zip(rows, steps, strict=True)]
-        paths: list[list[int]] = [[] for _ in steps]
-        yield from self.links.run(map(self._walker, range(len(self)), numbers, paths))
-        self.links.steps += sum(steps)
+        rows = uniform(self._streams[:, None], times)
+        numbers = [row[:length].tolist() for row, length in zip(rows, steps, strict=True)]
+        paths = yield from self.links.walk(self._walker, range(len(self)), numbers)
         return [np.array(path, np.int64) for path in paths]
 
     def _walker(self, chain: int, numbers: list[float], path: list[int]) -> Walker:

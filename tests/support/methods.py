@@ -1,5 +1,6 @@
 """Run a sampling method offline on a messy network."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.stats import chisquare
 
 from crawler.sampling.events import Batch
 from crawler.sampling.goal import Goal
-from crawler.sampling.links import Links
+from crawler.sampling.links import Links, repeat
 from crawler.sampling.offline import run_offline
 from crawler.sampling.view import View
 from tests.support.messy import MessyNetwork, MessySource
@@ -77,6 +78,6 @@ def transitions(rule, network, grid, **delivery):
     links = Links(view, np.array(members[:1]))
     run_offline(links.read(members), view, source.deliver)
     numbers = [[(cell + 0.5) / grid] for cell in range(grid)] * len(members)
-    steps = links.walk(rule(links), np.repeat(members, grid).tolist(), numbers)
+    steps = links.walk(partial(repeat, rule(links)), np.repeat(members, grid).tolist(), numbers)
     ends = np.reshape(run_offline(steps, view, source.deliver)[1], (len(members), grid))
     return (ends[:, :, None] == members).mean(axis=1), view.degree[members]
