@@ -66,11 +66,12 @@ class Chain:
         self.atom_weight = max(self.known, launches / _LAUNCHES_PER_PASS)
         self.launch_chance = self.launch_flow / TICKS / self.atom_weight
         self.leaf_width = _LEAF_WIDTH if self.view.paging.counts_in_lists else 1.0
+        # The last stands for all higher degrees.
+        self._width_by_degree = np.array([1, self.leaf_width, 1])
         self._outward_widths = np.zeros(self.known, np.float32)
 
     def is_known(self, accounts: Ints) -> Mask:
-        places = self.core.places(accounts)
-        return (places >= 0) & (places < self.known)
+        return self.core.is_among_first(accounts, self.known)
 
     def budgets(self, accounts: Ints) -> Floats:
         """The flow that each known account aims at its outward links: none in the core."""
@@ -139,12 +140,12 @@ class Chain:
         return TICKS / (self.view.degree[accounts] * self._widths(accounts))
 
     def _widths(self, accounts: Ints) -> Floats:
-        return np.where(self.view.degree[accounts] == 1, self.leaf_width, 1.0)
+        return self._width_by_degree.take(self.view.degree[accounts], mode="clip")
 
     def _listed_widths(self, slots: Ints) -> Floats:
         view = self.view
-        is_leaf = view.listed_count[slots] == LINKS_OF_SIDES[view.sides[slots]]
-        return np.where(is_leaf, self.leaf_width, 1.0)
+        is_leaf = view.listed_count[slots] == LINKS_OF_SIDES.take(view.sides[slots])
+        return self._width_by_degree.take(is_leaf)
 
     def _offers(self, accounts: Ints, slots: Ints) -> Floats:
         widths = self._listed_widths(slots)
@@ -153,7 +154,7 @@ class Chain:
         if len(known):
             places = self.core.places(accounts[known])
             unmeasured = self._outward_widths[places] == 0
-            if unmeasured.any():
+            if np.count_nonzero(unmeasured):
                 self._outward(distinct(accounts[known[unmeasured]]))
             share = self.budgets(accounts[known]) / self._outward_widths[places]
             offers[known] = widths[known] * np.minimum(share, 1)

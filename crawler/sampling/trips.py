@@ -51,9 +51,8 @@ class Trips:
             yield Need(reads=view.keys[wanted[~view.is_read[wanted]]])
             for _ in range(_MOVES_BETWEEN_NEEDS):
                 ready = view.is_read[self._awaited[live]]
-                if not ready.any():
+                if not len(trips := live[ready]):
                     break
-                trips = live[ready]
                 launched = self._launched[trips]
                 going = [self._launch(trips[~launched]), self._move(trips[launched])]
                 live = np.concatenate([live[~ready], *going])
