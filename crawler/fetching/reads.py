@@ -103,8 +103,8 @@ class ListReader:
         return page_address(read.account, read.side, read.attempt, read.cursor)
 
     def over_the_cap(self, profile: Profile) -> tuple[DroppedList, ...]:
-        sizes = profile.following or 0, profile.followers or 0
-        if max(sizes) <= self.longest_list:
+        following, followers = sizes = profile.following or 0, profile.followers or 0
+        if following <= self.longest_list >= followers:
             return ()
         return tuple(
             DroppedList(profile.id, side, size, OVER_THE_CAP)

@@ -80,8 +80,15 @@ def page_address(account: int, side: Side, attempt: int, cursor: str | None) -> 
 def encode_page(page: Page, keys: Sequence[int]) -> bytes:
     if page.unreadable:
         return encode(StoredPage(unreadable=page.unreadable))
+    entries, counts = page.entries, b""
+    if [entry for entry in entries if entry.followers is not None or entry.unreadable]:
+        counts = _packed_counts(entries)
+    return encode(StoredPage(struct.pack(f"<{len(keys)}q", *keys), counts, page.cursor))
+
+
+def _packed_counts(entries: Sequence[Profile]) -> bytes:
     counts: list[int] = []
-    for entry in page.entries:
+    for entry in entries:
         following, followers = entry.following, entry.followers
         if entry.unreadable:
             following = followers = UNREADABLE
@@ -91,10 +98,7 @@ def encode_page(page: Page, keys: Sequence[int]) -> bytes:
             following, followers = (min(max(n, 0), _LARGEST_COUNT) for n in (following, followers))
         counts.append(following)
         counts.append(followers)
-    if counts.count(UNCOUNTED) == len(counts):
-        counts = []
-    packed_keys = struct.pack(f"<{len(keys)}q", *keys)
-    return encode(StoredPage(packed_keys, struct.pack(f"<{len(counts)}i", *counts), page.cursor))
+    return struct.pack(f"<{len(counts)}i", *counts)
 
 
 def encode_profile(profile: Profile) -> bytes:

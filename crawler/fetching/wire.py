@@ -5,7 +5,7 @@ import json
 import re
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import aiohttp
 from aiohttp.http import HttpProcessingError, RawResponseMessage
@@ -76,7 +76,10 @@ class Wire:
 
 
 def _spelled(request: Request, bearer: str | None, line: Line) -> bytes:
-    query = "&".join([f"{_quoted(name)}={_quoted(value)}" for name, value in request.query])
+    if _PLAIN.fullmatch("".join(map("".join, request.query))):
+        query = "&".join(map("=".join, request.query))
+    else:
+        query = urlencode(request.query, safe=":,", quote_via=quote)
     target = f"{line.prefix}{request.path}{query and '?'}{query}"
     if " " in target or not f"{target}{bearer}".isprintable():
         raise ValueError(f"the adapter's {request.endpoint} request cannot be sent as HTTP")
@@ -103,11 +106,6 @@ def _in_words(error: Exception) -> str:
         refused = isinstance(cause, ConnectionRefusedError)
         return "the connection was refused" if refused else str(cause)
     return str(error) or type(error).__name__
-
-
-@lru_cache(maxsize=16)
-def _quoted(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) else quote(text, safe=":,")
 
 
 @lru_cache(maxsize=4)

@@ -22,6 +22,7 @@ _DOCUMENTS = "pastwalk:documents"
 _NAMES = "pastwalk:names"
 _ACCOUNT = struct.Struct(">q")
 _HEAD = struct.Struct(">dI")
+_length = struct.Struct(">I").pack
 
 
 class RedisStore(Store):
@@ -65,10 +66,13 @@ class RedisStore(Store):
     ) -> dict[Address, Record]:
         if not records:
             return {}
-        values: list[Argument] = [scope, float(since)]
+        # In one argument, since redis-py takes longer to send one than Redis to store it.
+        pieces: list[bytes] = []
         for address, record in records.items():
-            head = _HEAD.pack(max(record.fetched_at, since), len(record.body))
-            values += _field(address), head + record.body
+            field, body = _field(address), record.body
+            head = _HEAD.pack(since if record.fetched_at < since else record.fetched_at, len(body))
+            pieces += _length(len(field)), field, _length(len(head) + len(body)), head, body
+        values: list[Argument] = [scope, float(since), b"".join(pieces)]
         earlier = await self._link.write(self._put, [_RECORDS + scope, _SCOPES], values)
         return {_address(field): next(_versions(history, since)) for field, history in earlier}
 

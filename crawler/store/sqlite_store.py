@@ -7,7 +7,6 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import cache, partial
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,8 +21,11 @@ _VALUES_AT_ONCE = 32 * _COLUMNS
 _SCOPE = "(SELECT id FROM scopes WHERE name = ?)"
 # A join, since IN would first build a table of the accounts.
 _GET = f"""
-    SELECT fetched_at, account, body FROM json_each(?) CROSS JOIN records
-    WHERE scope = {_SCOPE} AND account = value AND part = ? AND fetched_at >= ?"""
+    SELECT key, fetched_at, body FROM json_each(?) CROSS JOIN records
+    WHERE records.rowid = (
+        SELECT rowid FROM records
+        WHERE scope = {_SCOPE} AND account = value AND part = ? AND fetched_at >= ?
+        ORDER BY fetched_at LIMIT 1)"""
 _LAST_OF_PIECE = f"""
     SELECT max(account) FROM (
         SELECT account FROM records WHERE scope = {_SCOPE} AND account > ?
@@ -65,21 +67,22 @@ class SqliteStore(Store):
     async def get(
         self, scope: str, addresses: Sequence[Address], since: float
     ) -> list[Record | None]:
-        found = await self._file.run(lambda: self._find(scope, addresses, since))
-        return list(map(found.get, addresses))
+        return await self._file.run(lambda: self._find(scope, addresses, since))
 
     async def put(
         self, scope: str, records: Mapping[Address, Record], since: float
     ) -> dict[Address, Record]:
         def add() -> dict[Address, Record]:
-            earlier = self._find(scope, list(records), since)
+            earlier, found = {}, self._find(scope, list(records), since)
             (number,) = self._db.execute(f"SELECT {_SCOPE}", [scope]).fetchone()
             if number is None:
                 number = self._db.execute("INSERT INTO scopes (name) VALUES (?)", [scope]).lastrowid
             values: list[object] = []
-            for address, record in records.items():
-                if address not in earlier:
-                    date = max(record.fetched_at, since)
+            for (address, record), old in zip(records.items(), found, strict=True):
+                if old:
+                    earlier[address] = old
+                else:
+                    date = since if record.fetched_at < since else record.fetched_at
                     # The driver looks for an adapter for bytes, but not for a bytearray.
                     values += number, address.account, address.part, date, bytearray(record.body)
             for first in range(0, len(values), _VALUES_AT_ONCE):
@@ -152,18 +155,15 @@ class SqliteStore(Store):
         query = "SELECT name, body FROM documents WHERE name IN (SELECT value FROM json_each(?))"
         return list(map(dict(self._db.execute(query, [_json(names)])).get, names))
 
-    def _find(
-        self, scope: str, addresses: Sequence[Address], since: float
-    ) -> dict[Address, Record]:
-        by_part: defaultdict[str, list[int]] = defaultdict(list)
-        for address in addresses:
-            by_part[address.part].append(address.account)
-        found: dict[Address, Record] = {}
-        for part, accounts in by_part.items():
-            rows = self._db.execute(_GET, (_json(accounts), scope, part, since)).fetchall()
-            # Newest first, so that the oldest stays.
-            for fetched_at, account, body in sorted(rows, key=itemgetter(0), reverse=True):
-                found[Address(account, part)] = Record(fetched_at, body)
+    def _find(self, scope: str, addresses: Sequence[Address], since: float) -> list[Record | None]:
+        places_of: defaultdict[str, list[int]] = defaultdict(list)
+        for place, address in enumerate(addresses):
+            places_of[address.part].append(place)
+        found: list[Record | None] = [None] * len(addresses)
+        for part, places in places_of.items():
+            accounts = _json([addresses[place].account for place in places])
+            for row, fetched_at, body in self._db.execute(_GET, (accounts, scope, part, since)):
+                found[places[row]] = Record(fetched_at, body)
         return found
 
 

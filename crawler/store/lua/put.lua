@@ -1,7 +1,9 @@
--- KEYS: writes, the scope's records, the scopes. ARGV: writes seen, scope, since, then pairs of an
--- address and a version. Answers with the addresses that had a version from `since` on, in pairs
--- with their histories.
-local since, earlier = tonumber(ARGV[3]), {}
+-- KEYS: writes, the scope's records, the scopes. ARGV: writes seen, scope, since, and one string of
+-- addresses and versions in turn, each behind its length. Answers with the addresses that had a
+-- version from `since` on, in pairs with their histories.
+local since, packed, next_at, earlier = tonumber(ARGV[3]), ARGV[4], 1, {}
+-- Lua passes only a few thousand arguments to one call.
+local AT_ONCE = 1000
 
 local function newest_date(history)
   local at, date, length = 1
@@ -13,14 +15,22 @@ local function newest_date(history)
 end
 
 redis.call('SADD', KEYS[3], ARGV[2])
-for i = 4, #ARGV, 2 do
-  if redis.call('HSETNX', KEYS[2], ARGV[i], ARGV[i + 1]) == 0 then
-    local history = redis.call('HGET', KEYS[2], ARGV[i])
-    if newest_date(history) >= since then
-      earlier[#earlier + 1] = {ARGV[i], history}
+while next_at <= #packed do
+  local addresses, versions, changes, n = {}, {}, {}, 0
+  while next_at <= #packed and n < AT_ONCE do
+    n = n + 1
+    addresses[n], versions[n], next_at = struct.unpack('>I4c0I4c0', packed, next_at)
+  end
+  for i, history in ipairs(redis.call('HMGET', KEYS[2], unpack(addresses))) do
+    if history and newest_date(history) >= since then
+      earlier[#earlier + 1] = {addresses[i], history}
     else
-      redis.call('HSET', KEYS[2], ARGV[i], history .. ARGV[i + 1])
+      changes[#changes + 1] = addresses[i]
+      changes[#changes + 1] = history and history .. versions[i] or versions[i]
     end
+  end
+  if #changes > 0 then
+    redis.call('HSET', KEYS[2], unpack(changes))
   end
 end
 return {writes, earlier}
