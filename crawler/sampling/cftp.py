@@ -21,7 +21,7 @@ from crawler.sampling.events import Batch, Forecast, Progress, Steps, read
 from crawler.sampling.evidence import HORIZONS, Tally
 from crawler.sampling.goal import Goal, misses_a_region
 from crawler.sampling.ledger import Finished, Ledger, draws_in
-from crawler.sampling.passes import Round, finish_first
+from crawler.sampling.passes import Round, alongside
 from crawler.sampling.picking import pick_from_draws, pick_from_known
 from crawler.sampling.planning import Plan, plan_round
 from crawler.sampling.randomness import Streams, branch, stream
@@ -89,8 +89,11 @@ class Sampler:
             yield Progress("draws", self.ledger.published)
 
     def _absorb(self, accounts: Ints) -> Steps[None]:
-        added = yield from self.core.absorb(accounts)
+        added = yield from alongside(self.core.absorb(accounts), self._rounds_in_flight())
         self.ledger.absorbed.append(self.view.keys[added].astype("<i8").tobytes())
+
+    def _rounds_in_flight(self) -> list[Round]:
+        return [flight.round for flight in self._flights]
 
     def _grow(self, size: int) -> Steps[None]:
         core = self.core
@@ -155,8 +158,8 @@ class Sampler:
         yield from self._grow(core_size)
 
     def _end_round(self) -> Steps[None]:
-        yield from finish_first([each.round for each in self._flights])
         (done, _, is_pilot), ledger = self._flights.popleft(), self.ledger
+        yield from alongside(done.steps, self._rounds_in_flight())
         cost_before = self.core.requests
         yield from self._absorb(done.needed)
         if not is_pilot:

@@ -12,7 +12,7 @@ import numpy as np
 from crawler.arrays import NO_INTS, Ints, Mask, distinct
 from crawler.sampling.backward import couple_from_the_past
 from crawler.sampling.chain import Chain
-from crawler.sampling.events import Steps
+from crawler.sampling.events import Result, Steps
 from crawler.sampling.randomness import Streams, branch, uniform
 from crawler.sampling.trips import NOWHERE, Trips
 from crawler.supply import Need
@@ -95,8 +95,15 @@ class Round:
         return states
 
 
-def finish_first(rounds: Sequence[Round]) -> Steps[None]:
-    """Run these rounds side by side until the first is over."""
-    while need := next(rounds[0].steps, None):
-        needs = [need, *(next(each.steps, None) for each in rounds[1:])]
-        yield Need(np.concatenate([each.reads for each in needs if isinstance(each, Need)]))
+def alongside(steps: Steps[Result], rounds: Sequence[Round]) -> Steps[Result]:
+    """Run the steps to their end. Whenever they wait, the rounds go on too."""
+    while True:
+        try:
+            event = next(steps)
+        except StopIteration as stop:
+            return stop.value  # type: ignore[no-any-return]
+        if isinstance(event, Need):
+            needs = [event, *(next(each.steps, None) for each in rounds)]
+            reads = [each.reads for each in needs if isinstance(each, Need)]
+            event = Need(np.concatenate(reads), event.profiles)
+        yield event
