@@ -51,11 +51,14 @@ class StoredPage(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
 
     def keys_counted_over(self, limit: int) -> tuple[int, ...]:
         """Those of the entries with a count over the limit."""
-        # Most pages are too short for numpy to pay.
-        if not self.counts or max(counts := _unpacker(len(self.counts))(self.counts)) <= limit:
+        if not self.counts:
             return ()
-        keys = np.frombuffer(self.keys, KEY_TYPE)
-        return tuple(int(keys[place // 2]) for place, count in enumerate(counts) if count > limit)
+        # A sum clears most pages, in a fraction of the time of `max` or of numpy.
+        counts = _unpacker(len(self.counts))(self.counts)
+        if sum(counts) - UNREADABLE * len(counts) <= limit:
+            return ()
+        [places] = (np.frombuffer(self.counts, COUNT_TYPE) > limit).nonzero()
+        return tuple(np.frombuffer(self.keys, KEY_TYPE)[places // 2].tolist())
 
 
 @lru_cache(maxsize=256)

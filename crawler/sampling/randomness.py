@@ -26,7 +26,7 @@ def stream(seed: int, purpose: str) -> Streams:
 
 def branch(streams: Streams, labels: Ints | int) -> Streams:
     """A new stream for each label, such as a draw, a time or an account's key. Broadcasts."""
-    bits = streams + np.array(labels, np.int64, ndmin=1).view(np.uint64) * _GOLDEN + _GOLDEN
+    bits = streams + (np.array(labels, np.int64, ndmin=1).view(np.uint64) * _GOLDEN + _GOLDEN)
     bits ^= bits >> _30
     bits *= _FIRST
     bits ^= bits >> _27
