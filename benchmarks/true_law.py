@@ -48,7 +48,7 @@ class Truth:
         accounts = chain.core.account[: chain.known]
         numbers = self.source.numbers(chain.view.keys[accounts])
         known, budget = np.zeros(self.size, bool), np.zeros(self.size)
-        known[numbers], budget[numbers] = True, chain.budgets(accounts)
+        known[numbers], budget[numbers] = True, list(map(chain.budget, accounts.tolist()))
         width = np.where(self.degree == 1, chain.leaf_width, 1.0)
         due = TICKS / (self.degree * width)
         # In order of holding time, so that accounts with the same delay are one slice.

@@ -61,7 +61,9 @@ class Orders:
             else:
                 half = waiting[address][0]
                 call = self._list_call(account_id, half.side, half.cursor)
-                half.fetch = Fetch(self.share, call, self._wants.open[half.account].priority, address)
+                half.fetch = Fetch(
+                    self.share, call, self._wants.open[half.account].priority, address
+                )
                 self._scheduler.submit(half.fetch)
         size = self._paging.lookup_size
         full = len(self._unbatched) // size * size

@@ -11,11 +11,17 @@ each for 1 / (slots * width) gives the account weight 1, whatever the offers are
 how long trips last and how much they read. Counts can lower an offer, never skip a check.
 """
 
-from typing import NamedTuple
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from math import floor
 
 import numpy as np
+from msgspec import Struct
 
-from crawler.arrays import Floats, Ints, Mask, distinct, owners
+from crawler.arrays import Floats, Ints
+from crawler.sampling.columns import Columns
 from crawler.sampling.core import Core
 from crawler.sampling.view import LINKS_OF_SIDES, UNWALKABLE
 
@@ -28,23 +34,24 @@ IN_ORDER = 0.6
 _LEAF_WIDTH = 0.5
 # Few trips per pass: otherwise a trip is often read for, and then hidden by an earlier one.
 _LAUNCHES_PER_PASS = 0.25
+_LINKS_OF_SIDES = LINKS_OF_SIDES.tolist()
 
 
-class Aim(NamedTuple):
+class Aim(Struct, frozen=True, gc=False):
     """A move in the making. It succeeds if its link carries more flow than its level.
 
     Attributes:
-        slots: The links aimed at.
-        levels: Uniform over the flow that is aimed at each link.
-        hopeful: False where the move fails whatever the far end lists, so it needs no read.
+        slot: The link aimed at.
+        level: Uniform over the flow that is aimed at it.
+        is_hopeful: False if the move fails whatever the far end lists, so it needs no read.
     """
 
-    slots: Ints
-    levels: Floats
-    hopeful: Mask
+    slot: int
+    level: float
+    is_hopeful: bool
 
 
-class Chain:
+class Chain(Columns):
     """Frozen at the accounts known when it is made, though the core may grow on.
 
     Attributes:
@@ -56,116 +63,98 @@ class Chain:
     """
 
     def __init__(self, core: Core, flow_scale: float, horizon: int) -> None:
-        self.core, self.view, self.known = core, core.view, core.known
+        self.core, self.known = core, core.known
+        super().__init__(core.view)
         self.core_size, self.flow_scale, self.horizon = core.size, flow_scale, horizon
-        self._budget_below = np.zeros(self.known + 1)
-        np.multiply(core.weights(), flow_scale, out=self._budget_below[1:])
-        np.cumsum(self._budget_below, out=self._budget_below)
+        budgets = np.zeros(self.known + 1)
+        np.multiply(core.weights(), flow_scale, out=budgets[1:])
+        self._budget_below = np.cumsum(budgets, out=budgets).data
         self.launch_flow = float(self._budget_below[-1])
         launches = self.launch_flow * horizon / TICKS
         self.atom_weight = max(self.known, launches / _LAUNCHES_PER_PASS)
         self.launch_chance = self.launch_flow / TICKS / self.atom_weight
         self.leaf_width = _LEAF_WIDTH if self.view.paging.counts_in_lists else 1.0
-        # The last stands for all higher degrees.
-        self._width_by_degree = np.array([1, self.leaf_width, 1])
-        self._outward_widths = np.zeros(self.known, np.float32)
+        self._outward_of: dict[int, Sequence[float]] = {}
 
-    def is_known(self, accounts: Ints) -> Mask:
-        return self.core.is_among_first(accounts, self.known)
+    def refresh(self) -> None:
+        super().refresh()
+        self._ranks = self.core.ranks.data
 
-    def budgets(self, accounts: Ints) -> Floats:
-        """The flow that each known account aims at its outward links: none in the core."""
-        places = self.core.places(accounts)
-        return self._budget_below[places + 1] - self._budget_below[places]
+    def is_known(self, account: int) -> bool:
+        return 0 < self._ranks[account] <= self.known
+
+    def budget(self, account: int) -> float:
+        """The flow that a known account aims at its outward links: none in the core."""
+        rank = self._ranks[account]
+        return self._budget_below[rank] - self._budget_below[rank - 1]
 
     def launchers(self, picks: Floats) -> Ints:
         """Known accounts, each in proportion to a budget that was fixed before it was read."""
         places = np.searchsorted(self._budget_below, picks * self.launch_flow, "right") - 1
         return self.core.account[places].astype(np.intp)
 
-    def launch(self, launchers: Ints, picks: Floats, chances: Floats) -> Aim:
-        """Share the budget of each launcher, now read, among its outward links, and aim at one."""
-        slots, widths, totals = self._outward(launchers)
-        if not len(slots):
-            return Aim(np.zeros(len(launchers), np.int64), chances, totals > 0)
-        # Whole leaf widths add up exactly, so no pick depends on the launchers beside it.
-        targets = np.cumsum(totals) - totals + picks * totals // _LEAF_WIDTH * _LEAF_WIDTH
-        chosen = np.minimum(np.searchsorted(np.cumsum(widths), targets, "right"), len(slots) - 1)
-        share = self.budgets(launchers) / np.maximum(totals, _LEAF_WIDTH)
-        levels = chances * share * widths[chosen]
-        return Aim(slots[chosen], levels, (totals > 0) & (levels < widths[chosen]))
+    def launch(self, launcher: int, pick: float, chance: float) -> Aim:
+        """Share the budget of a launcher, now read, among its outward links, and aim at one."""
+        first, outward = self.first_slot[launcher], self._outward(launcher)
+        if not (total := outward[-1]):
+            return Aim(first, chance, is_hopeful=False)
+        slot = first + bisect_right(outward, pick * total) - 1
+        width = self._listed_width(slot)
+        level = chance * (self.budget(launcher) / total) * width
+        return Aim(slot, level, level < width)
 
-    def turn(self, accounts: Ints, came_by: Ints, picks: Floats, chances: Floats) -> Aim:
+    def turn(self, account: int, came_by: int, pick: float, chance: float) -> Aim:
         """Aim at any other slot of an outside account than the one that the walker came by."""
-        view = self.view
-        degrees = view.degree[accounts]
-        others = (np.maximum(picks - IN_ORDER, 0) / (1 - IN_ORDER) * (degrees - 1)).astype(np.int64)
-        slots = view.first_slot[accounts] + (came_by + 1 + others) % degrees
-        levels = chances * self._widths(accounts)
-        hopeful = levels < self._listed_widths(slots)
-        [inward] = self.is_known(far := view.far_ends(slots)).nonzero()
-        if len(inward):
-            hopeful[inward] &= levels[inward] < self.budgets(far[inward])
-        return Aim(slots, levels, hopeful)
+        degree = self.degree[account]
+        skipped = floor((pick - IN_ORDER) / (1 - IN_ORDER) * (degree - 1)) if pick > IN_ORDER else 0
+        slot = self.first_slot[account] + (came_by + 1 + skipped) % degree
+        level, far = chance * self._width(account), self.neighbour[slot]
+        is_over_budget = self.is_known(far) and level >= self.budget(far)
+        return Aim(slot, level, level < self._listed_width(slot) and not is_over_budget)
 
-    def cross(self, accounts: Ints, aim: Aim) -> tuple[Ints, Ints]:
-        """Each walker's next account and the slot it came by. Hopeful far ends must be read."""
-        view = self.view
-        reached, came_by = accounts.copy(), aim.slots - view.first_slot[accounts]
-        [trying] = aim.hopeful.nonzero()
-        if not len(trying):
-            return reached, came_by
-        back = view.way_back(accounts[trying], aim.slots[trying])
-        walkable = back != UNWALKABLE
-        trying, back = trying[walkable], back[walkable]
-        far = view.far_ends(aim.slots[trying])
-        moved = aim.levels[trying] < self._offers(far, view.first_slot[far] + back)
-        reached[trying[moved]], came_by[trying[moved]] = far[moved], back[moved]
-        return reached, came_by
+    def cross(self, account: int, aim: Aim) -> tuple[int, int]:
+        """The walker's next account and the place it came by. A hopeful far end must be read."""
+        if aim.is_hopeful and (back := self.way_back(account, aim.slot)) != UNWALKABLE:
+            far = self.neighbour[aim.slot]
+            if aim.level < self._offer(far, self.first_slot[far] + back):
+                return far, back
+        return account, aim.slot - self.first_slot[account]
 
-    def hold(self, accounts: Ints, chances: Floats) -> Ints:
+    def hold(self, account: int, chance: float) -> int:
         """The ticks that one visit lasts, rounded at random, and at least one."""
-        return np.maximum(self._due_ticks(accounts) + chances, 1).astype(np.int64)
+        return floor(self._due_ticks(account) + chance) or 1
 
-    def keep_chances(self, accounts: Ints) -> Floats:
-        """For a draw that ends on these outside accounts. It undoes holds that were raised to 1."""
-        return np.minimum(self._due_ticks(accounts), 1)
+    def keep_chance(self, account: int) -> float:
+        """For a draw that ends on an outside account. It undoes holds that were raised to 1."""
+        return min(self._due_ticks(account), 1)
 
-    def demands(self, launchers: Ints) -> Floats:
-        """The flow scale that would just fill the outward links of each read launcher."""
-        widths = self._outward_widths[self.core.places(launchers)]
-        return self.flow_scale * (widths / self.budgets(launchers))
+    def demand(self, launcher: int) -> float:
+        """The flow scale that would just fill the outward links of a read launcher."""
+        return self.flow_scale * (self._outward(launcher)[-1] / self.budget(launcher))
 
-    def _due_ticks(self, accounts: Ints) -> Floats:
-        return TICKS / (self.view.degree[accounts] * self._widths(accounts))
+    def _due_ticks(self, account: int) -> float:
+        return TICKS / (self.degree[account] * self._width(account))
 
-    def _widths(self, accounts: Ints) -> Floats:
-        return self._width_by_degree.take(self.view.degree[accounts], mode="clip")
+    def _width(self, account: int) -> float:
+        return self.leaf_width if self.degree[account] == 1 else 1.0
 
-    def _listed_widths(self, slots: Ints) -> Floats:
-        view = self.view
-        is_leaf = view.listed_count[slots] == LINKS_OF_SIDES.take(view.sides[slots])
-        return self._width_by_degree.take(is_leaf)
+    def _listed_width(self, slot: int) -> float:
+        is_leaf = self.listed_count[slot] == _LINKS_OF_SIDES[self.sides[slot]]
+        return self.leaf_width if is_leaf else 1.0
 
-    def _offers(self, accounts: Ints, slots: Ints) -> Floats:
-        widths = self._listed_widths(slots)
-        offers = np.minimum(widths, self._widths(accounts))
-        [known] = self.is_known(accounts).nonzero()
-        if len(known):
-            places = self.core.places(accounts[known])
-            unmeasured = self._outward_widths[places] == 0
-            if np.count_nonzero(unmeasured):
-                self._outward(distinct(accounts[known[unmeasured]]))
-            share = self.budgets(accounts[known]) / self._outward_widths[places]
-            offers[known] = widths[known] * np.minimum(share, 1)
-        return offers
+    def _offer(self, account: int, slot: int) -> float:
+        width = self._listed_width(slot)
+        if self.is_known(account):
+            return width * min(self.budget(account) / self._outward(account)[-1], 1)
+        return min(width, self._width(account))
 
-    def _outward(self, accounts: Ints) -> tuple[Ints, Floats, Floats]:
-        """The slots from these known accounts to outside ones, their widths, and each's total."""
-        view = self.view
-        slots, owner = view.slots(accounts), owners(view.degree[accounts])
-        outward = ~self.is_known(view.far_ends(slots))
-        slots, widths = slots[outward], self._listed_widths(slots[outward])
-        totals = np.bincount(owner[outward], widths, len(accounts)).astype(float)
-        self._outward_widths[self.core.places(accounts)] = totals
-        return slots, widths, totals
+    def _outward(self, account: int) -> Sequence[float]:
+        """From 0, the running width of a known account's slots that lead to outside ones."""
+        if not (totals := self._outward_of.get(account)):
+            first, neighbour = self.first_slot[account], self.neighbour
+            widths = [
+                0.0 if self.is_known(neighbour[slot]) else self._listed_width(slot)
+                for slot in range(first, first + self.degree[account])
+            ]
+            totals = self._outward_of[account] = array("d", [0.0, *accumulate(widths)])
+        return totals

@@ -56,19 +56,21 @@ class Core:
         self.in_core: Mask = np.zeros(0, bool)
         self.count: Ints = np.zeros(0, np.int32)
         self.core_links: Ints = np.zeros(0, np.int32)
-        # By account, the complement of its place, so that 0 stands for -1.
-        self._complement: Ints = np.zeros(0, np.int32)
+        self._ranks: Ints = np.zeros(0, np.int32)
         self._lookups = 0
         # Links that reads showed beyond the count; and without a count, beyond the core's links.
         self._beyond_count = _Ratio(_FEWEST_FURTHER_LINKS)
         self._beyond_core = _Ratio(2.0)
 
+    @property
+    def ranks(self) -> Ints:
+        """By account, 1 + its place, or 0."""
+        self._ranks = with_room(self._ranks, len(self.view))
+        return self._ranks
+
     def places(self, accounts: Ints) -> Ints:
         """Each account's place, or -1 for one that is not known."""
-        return ~self._complements(accounts).astype(np.intp)
-
-    def is_among_first(self, accounts: Ints, number: int) -> Mask:
-        return self._complements(accounts).view(np.uint32) >= 2**32 - number
+        return self.ranks[accounts].astype(np.intp) - 1
 
     def frontier(self) -> Ints:
         """The places of the known accounts outside the core."""
@@ -120,17 +122,13 @@ class Core:
         further[self.in_core[: self.known]] = 0
         return further
 
-    def _complements(self, accounts: Ints) -> Ints:
-        self._complement = with_room(self._complement, len(self.view))
-        return self._complement[accounts]
-
     def _make_known(self, accounts: Ints, counts: Ints) -> None:
         new = np.flatnonzero(self.places(accounts) < 0)
         new = new[np.sort(np.unique(accounts[new], return_index=True)[1])]
         added = slice(self.known, self.known + len(new))
         make_room(self, ("account", "in_core", "count", "core_links"), added.stop)
         self.account[added], self.count[added] = accounts[new], counts[new]
-        self._complement[accounts[new]] = ~np.arange(added.start, added.stop)
+        self.ranks[accounts[new]] = np.arange(added.start, added.stop) + 1
         self.known = added.stop
 
     def _learn(self, places: Ints, links: Ints) -> None:

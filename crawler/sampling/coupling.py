@@ -23,7 +23,7 @@ def equal_intervals(links: Links) -> Update:
     def update(account: int, number: float) -> int:
         degree = links.degree[account]
         slot = links.first_slot[account] + int(number * degree)
-        if degree and links.way_back(account, slot) != UNWALKABLE:
+        if degree and (links.back[slot] >= 0 or links.is_walkable(account, slot)):
             return links.neighbour[slot]
         return account
 

@@ -1,20 +1,17 @@
-"""Single steps on a view, for the methods whose few walkers take long paths.
+"""Steps for the methods whose few walkers take long paths.
 
-Array operations would cost more than such a step, so these are plain Python on the view's memory.
 A walker runs until it lacks a read or a count, and then waits with the others.
 """
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
 
 import numpy as np
 
-from crawler.accounts import Side
 from crawler.arrays import Ints
+from crawler.sampling.columns import Columns
 from crawler.sampling.events import Steps, look_up, read
-from crawler.sampling.numbering import with_room
-from crawler.sampling.view import UNWALKABLE, View
+from crawler.sampling.view import UNSOUGHT, UNWALKABLE, View
 from crawler.supply import UNCOUNTED
 
 # From a walker's account and a random number in [0, 1) to its next account.
@@ -24,33 +21,21 @@ Walker = Iterator[int]
 # From a start, the random numbers and a path to fill.
 WalkerFrom = Callable[[int, list[float], list[int]], Walker]
 
-_SHORT_LIST = 48
-_MIRRORED = (0, int(Side.FOLLOWERS), int(Side.FOLLOWING), sum(Side))
-
 
 class _Lacking(Exception):
     """A step cannot be taken yet. `args` holds what its walker yields."""
 
 
-class Links:
-    """The view's columns under the same names, and what a step asks of them.
-
-    Attributes:
-        backs: By slot, the answer of `way_back`. Where it is 0, ask.
-        columns: Those that a walker keeps at hand until it has to wait.
-    """
-
+class Links(Columns):
     def __init__(self, view: View, starts: Ints) -> None:
-        self.view = view
+        super().__init__(view)
         self.steps = 0
         # A profile also counts a dropped list, which would hold a walker on a famous start.
         self._looked_up: dict[int, float] = dict.fromkeys(starts.tolist(), 0.0)
-        self._answers = np.zeros(0, np.int32)
-        self._refresh()
 
     def read(self, accounts: Sequence[int]) -> Steps[None]:
         yield from read(self.view, np.array(accounts, np.int64))
-        self._refresh()
+        self.refresh()
 
     def walk(
         self, walker: WalkerFrom, starts: Sequence[int], numbers: Sequence[list[float]]
@@ -62,7 +47,7 @@ class Links:
         return paths
 
     def _run(self, walkers: Iterable[Walker]) -> Steps[None]:
-        self._refresh()
+        self.refresh()
         uncounted: dict[Walker, int] = {}
         while walkers:
             unread: dict[Walker, int] = {}
@@ -81,30 +66,10 @@ class Links:
                 yield from self._look_up(list(uncounted.values()))
                 uncounted = {}
 
-    def way_back(self, account: int, slot: int) -> int:
-        """The slot of the far end that leads back to the account, or UNWALKABLE."""
-        backs = self.backs
-        if back := backs[slot]:
-            return back
-        neighbour, keys, sides = self.neighbour, self.keys, self.sides
-        far = neighbour[slot]
-        if not self.is_read[far]:
-            raise _Lacking(far)
-        first = self.first_slot[far]
-        stop = first + self.degree[far]
-        # A short list is quicker to scan than to bisect, which visits keys all over memory.
-        if stop - first > _SHORT_LIST:
-            first = bisect_left(neighbour, keys[account], first, stop - 1, key=keys.__getitem__)
-            stop = first + 1
-        try:
-            back = first + neighbour[first:stop].tolist().index(account)
-        except ValueError:
-            back = UNWALKABLE
-        if back == UNWALKABLE or not sides[back] & _MIRRORED[sides[slot]]:
-            backs[slot] = UNWALKABLE
-            return UNWALKABLE
-        backs[slot], backs[back] = back, slot
-        return back
+    def is_walkable(self, account: int, slot: int) -> bool:
+        if (back := self.way_back(account, slot)) == UNSOUGHT:
+            raise _Lacking(self.neighbour[slot])
+        return back != UNWALKABLE
 
     def metropolis(self, account: int, slot: int, limit: float) -> int:
         """The slot's far end if both ends have at most `limit` neighbours, else the account.
@@ -119,9 +84,9 @@ class Links:
             count = self._count_of(far)
         if count > 2 * limit or self.degree[far] > limit:
             return account
-        if (back := self.backs[slot] or self.way_back(account, slot)) == UNWALKABLE:
+        if self.back[slot] < 0 and not self.is_walkable(account, slot):
             return account
-        if (count := counts[back]) == UNCOUNTED:
+        if (count := counts[self.first_slot[far] + self.back[slot]]) == UNCOUNTED:
             count = self._count_of(account)
         return account if count > 2 * limit else far
 
@@ -135,18 +100,7 @@ class Links:
         for account, profile in zip(accounts, profiles, strict=True):
             count = (profile.followers or 0) + (profile.following or 0)
             self._looked_up[account] = inf if profile.unreadable else count
-        self._refresh()
-
-    def _refresh(self) -> None:
-        """The view's arrays move as they grow."""
-        view = self.view
-        self.keys, self.is_read = view.keys.data, view.is_read.data
-        self.first_slot, self.degree = view.first_slot.data, view.degree.data
-        self.neighbour, self.sides = view.neighbour.data, view.sides.data
-        self.listed_count = view.listed_count.data
-        self._answers = with_room(self._answers, view.slot_count)
-        self.backs = self._answers.data
-        self.columns = self.first_slot, self.degree, self.neighbour, self.backs
+        self.refresh()
 
 
 def repeat(update: Update, account: int, numbers: list[float], path: list[int]) -> Walker:

@@ -28,7 +28,7 @@ class Round:
         lengths: The ticks of each trip launched within the chain's horizon, failed ones as 0.
         needed: The accounts that the round had to read, cached or not.
         moves: The moves that its walkers tried.
-        demand: The sum of the chain's `demands` over the launches within its horizon.
+        demand: The sum of the chain's `demand` over the launches within its horizon.
         steps: Runs the round.
     """
 
@@ -52,7 +52,7 @@ class Round:
         states, _ = yield from couple_from_the_past(self._pass, draws, chain.horizon, 2**62)
         outside = states != NOWHERE
         keep_chances = np.full(self.tries, chain.known / chain.atom_weight)
-        keep_chances[outside] = chain.keep_chances(states[outside])
+        keep_chances[outside] = list(map(chain.keep_chance, states[outside].tolist()))
         members = chain.core.account[(uniform(streams, _MEMBER) * chain.known).astype(np.int64)]
         self.drawn = np.where(outside, states, members)[uniform(streams, _KEEP) < keep_chances]
 
@@ -64,10 +64,10 @@ class Round:
         yield from trips.run()
         if not self._reached_back:
             self.lengths = trips.lengths
-            self.demand = float(self.chain.demands(trips.launchers).sum())
+            self.demand = float(np.sum(list(map(self.chain.demand, trips.launchers.tolist()))))
         self._reached_back = horizon
         self._trips = np.hstack([self._trips, [launching, ages, trips.lengths, trips.present]])
-        self.needed = distinct(np.concatenate([self.needed, trips.needed]))
+        self.needed = distinct(np.append(self.needed, np.fromiter(trips.needed, np.int64)))
         self.moves += trips.moves
         early, late = self._states_now(horizon)[draws], self._states_now(horizon // 2)[draws]
         return early, early == late

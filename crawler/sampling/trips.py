@@ -1,17 +1,21 @@
 """Trips out of the atom, run side by side. Each goes on as soon as its own read arrives."""
 
+from collections.abc import Iterator
+from itertools import count, islice
+
 import numpy as np
 
-from crawler.arrays import NO_INTS, Ints
-from crawler.sampling.chain import Aim, Chain
+from crawler.arrays import Ints
+from crawler.sampling.chain import Chain
 from crawler.sampling.events import Steps
 from crawler.sampling.randomness import Streams, branch, uniform
 from crawler.supply import Need
 
 NOWHERE = -1
 
-_PURPOSES = np.arange(3)[:, None]
-_MOVES_BETWEEN_NEEDS = 4
+_LAUNCHER, _PICK, _CHANCE, _ROUNDING = range(-1, 3)
+# The driver attends to other work at each need.
+_MOVES_BETWEEN_NEEDS = 2000
 
 
 class Trips:
@@ -22,75 +26,53 @@ class Trips:
             `longest`.
         present: The outside account where each stood at time 0, or NOWHERE.
         moves: The moves tried, over all trips.
+        needed: The accounts that they had to read, cached or not.
     """
 
     def __init__(self, chain: Chain, streams: Streams, ages: Ints, longest: int) -> None:
         self.lengths = np.zeros(len(ages), np.int64)
         self.present = np.full(len(ages), NOWHERE)
         self.moves = 0
-        self._chain, self._ages, self._longest = chain, ages, longest
-        self._streams = streams.copy()
-        self.launchers = chain.launchers(uniform(streams, -1))
-        self._account = self.launchers.copy()
-        self._awaited = self._account.copy()
-        self._launched = np.zeros(len(ages), bool)
-        self._aim = Aim(self.lengths.copy(), np.zeros(len(ages)), self._launched.copy())
-        self._needed = [self.launchers]
-
-    @property
-    def needed(self) -> Ints:
-        """The accounts that the trips had to read, cached or not, with repeats."""
-        return np.concatenate(self._needed)
+        self.launchers = chain.launchers(uniform(streams, _LAUNCHER))
+        self.needed: set[int] = set(self.launchers.tolist())
+        self._chain, self._streams, self._ages, self._longest = chain, streams, ages, longest
 
     def run(self) -> Steps[None]:
-        view = self._chain.view
-        live, asked = np.arange(len(self._ages)), 0
+        chain, view = self._chain, self._chain.view
+        columns = self.launchers, self._streams, self._ages
+        trips = list(map(self._trip, count(), *(column.tolist() for column in columns)))
+        live, awaited = np.arange(len(trips)), self.launchers.copy()
+        unread = awaited[~view.is_read[awaited]].tolist()
         while len(live):
-            wanted = np.concatenate([NO_INTS, *self._needed[asked:]])
-            asked = len(self._needed)
-            yield Need(reads=view.keys[wanted[~view.is_read[wanted]]])
-            for _ in range(_MOVES_BETWEEN_NEEDS):
-                ready = view.is_read[self._awaited[live]]
-                if not len(trips := live[ready]):
-                    break
-                launched = self._launched[trips]
-                going = [self._launch(trips[~launched]), self._move(trips[launched])]
-                live = np.concatenate([live[~ready], *going])
+            yield Need(reads=view.keys[unread])
+            chain.refresh()
+            ready, unread = live[view.is_read[awaited[live]]].tolist(), []
+            for trip in islice(ready, _MOVES_BETWEEN_NEEDS):
+                awaited[trip] = account = next(trips[trip], NOWHERE)
+                if account == NOWHERE:
+                    continue
+                self.needed.add(account)
+                if chain.is_read[account]:
+                    ready.append(trip)
+                else:
+                    unread.append(account)
+            live = live[awaited[live] != NOWHERE]
 
-    def _launch(self, trips: Ints) -> Ints:
-        if not len(trips):
-            return trips
-        picks, chances, _ = uniform(self._streams[trips], _PURPOSES)
-        aim = self._chain.launch(self._account[trips], picks, chances)
-        self._launched[trips] = True
-        self._take_aim(trips, aim)
-        return trips[aim.hopeful]
-
-    def _move(self, trips: Ints) -> Ints:
-        """Cross or bounce, hold, and aim again. Return the trips that are still out."""
-        if not len(trips):
-            return trips
-        chain = self._chain
-        self.moves += len(trips)
-        aim = Aim(self._aim.slots[trips], self._aim.levels[trips], self._aim.hopeful[trips])
-        accounts, came_by = chain.cross(self._account[trips], aim)
-        out = ~chain.is_known(accounts) & (self.lengths[trips] < self._longest)
-        trips, accounts, came_by = trips[out], accounts[out], came_by[out]
-        if not len(trips):
-            return trips
-
-        self._streams[trips] = streams = branch(self._streams[trips], chain.view.keys[accounts])
-        picks, chances, roundings = uniform(streams, _PURPOSES)
-        before, ages = self.lengths[trips], self._ages[trips]
-        self.lengths[trips] = after = before + chain.hold(accounts, roundings)
-        now = (before < ages) & (ages <= after)
-        self.present[trips[now]] = accounts[now]
-        self._account[trips] = accounts
-        self._take_aim(trips, chain.turn(accounts, came_by, picks, chances))
-        return trips
-
-    def _take_aim(self, trips: Ints, aim: Aim) -> None:
-        self._aim.slots[trips], self._aim.levels[trips], self._aim.hopeful[trips] = aim
-        far = self._chain.view.far_ends(aim.slots)
-        self._awaited[trips] = np.where(aim.hopeful, far, self._account[trips])
-        self._needed.append(far[aim.hopeful])
+    def _trip(self, trip: int, account: int, stream: int, age: int) -> Iterator[int]:
+        """Begin once the launcher is read. Before each move, yield an account that must be."""
+        chain, length = self._chain, 0
+        aim = chain.launch(account, uniform(stream, _PICK), uniform(stream, _CHANCE))
+        if not aim.is_hopeful:
+            return
+        while True:
+            yield chain.neighbour[aim.slot] if aim.is_hopeful else account
+            self.moves += 1
+            account, came_by = chain.cross(account, aim)
+            if chain.is_known(account) or length >= self._longest:
+                self.lengths[trip] = length
+                return
+            stream = branch(stream, chain.keys[account])
+            before, length = length, length + chain.hold(account, uniform(stream, _ROUNDING))
+            if before < age <= length:
+                self.present[trip] = account
+            aim = chain.turn(account, came_by, uniform(stream, _PICK), uniform(stream, _CHANCE))

@@ -15,13 +15,13 @@ from crawler.arrays import Ints, Keys, Mask, owners, run_starts, spans
 from crawler.sampling.numbering import Numbering, make_room
 from crawler.supply import UNREADABLE, Delivery, DroppedList, Lists, Paging
 
-UNWALKABLE = -1
+UNWALKABLE, UNSOUGHT = -1, -2
 
 # Indexed by side bits: what the other end must list, and how many links they stand for.
-_MIRRORED = np.array([0, Side.FOLLOWERS, Side.FOLLOWING, sum(Side)], np.int8)
+MIRRORED = np.array([0, Side.FOLLOWERS, Side.FOLLOWING, sum(Side)], np.int8)
 LINKS_OF_SIDES = np.array([0, 1, 1, 2], np.int8)
 _BY_ACCOUNT = "is_read", "readable", "first_slot", "degree"
-_BY_SLOT = "neighbour", "sides", "listed_count", "_back"
+_BY_SLOT = "neighbour", "sides", "listed_count", "back"
 
 
 class View:
@@ -35,6 +35,7 @@ class View:
         neighbour: By slot, the account at the far end.
         sides: By slot, the `Side` bits of the lists that hold it.
         listed_count: By slot, the far end's followers + following as listed, or UNCOUNTED.
+        back: By slot, the answer of `way_back`, or UNSOUGHT.
         profiles: Profiles that have arrived and that no method has taken yet.
         unreadable: By key, why an account that a method asked for is outside the population.
         dropped: The lists that were left out.
@@ -51,12 +52,11 @@ class View:
         self.neighbour: Ints = np.zeros(1, np.int32)
         self.sides: Ints = np.zeros(1, np.int8)
         self.listed_count: Ints = np.zeros(1, np.int32)
+        self.back: Ints = np.zeros(1, np.int32)
         self.profiles: dict[int, Profile] = {}
         self.unreadable: dict[int, str] = {}
         self.dropped: list[DroppedList] = []
         self._numbering = Numbering()
-        # By slot: 0 until `way_back` has looked, then its answer plus 2.
-        self._back: Ints = np.zeros(1, np.int32)
 
     def __len__(self) -> int:
         return self._numbering.size
@@ -88,11 +88,11 @@ class View:
 
         The far ends must have been read.
         """
-        back = self._back[slots]
-        [new] = (back == 0).nonzero()
+        back = self.back[slots]
+        [new] = (back == UNSOUGHT).nonzero()
         if len(new):
-            back[new] = self._back[slots[new]] = self._search(accounts[new], slots[new]) + 2
-        return back - 2
+            back[new] = self.back[slots[new]] = self._search(accounts[new], slots[new])
+        return back
 
     def receive(self, delivery: Delivery) -> None:
         self.dropped += delivery.lists.dropped
@@ -113,7 +113,7 @@ class View:
             half = span >> 1
             found += half * (self.keys[self.far_ends(found + half)] <= wanted)
             span -= half
-        same_follow = self.sides[found] & _MIRRORED[self.sides[slots]]
+        same_follow = self.sides[found] & MIRRORED[self.sides[slots]]
         walkable = (degree > 0) & (self.neighbour[found] == accounts) & (same_follow > 0)
         return np.where(walkable, found - first, UNWALKABLE)
 
@@ -133,7 +133,7 @@ class View:
         added = slice(self.slot_count, self.slot_count + len(firsts))
         # One spare slot keeps an account without neighbours in bounds.
         make_room(self, _BY_SLOT, added.stop + 1)
-        self.neighbour[added] = neighbours
+        self.neighbour[added], self.back[added] = neighbours, UNSOUGHT
         self.sides[added] = np.bitwise_or.reduceat(lists.sides[kept], firsts)
         self.listed_count[added] = np.maximum.reduceat(lists.counts[kept], firsts)
         self.first_slot[accounts] = added.start + degree.cumsum() - degree

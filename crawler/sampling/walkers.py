@@ -10,7 +10,7 @@ from crawler.arrays import Ints
 from crawler.sampling.events import Steps
 from crawler.sampling.links import Links, Update, Walker, repeat
 from crawler.sampling.randomness import branch, stream, uniform
-from crawler.sampling.view import UNWALKABLE, View
+from crawler.sampling.view import UNSOUGHT, UNWALKABLE, View
 
 Kind = Literal["mh", "rw", "nbrw"]
 
@@ -25,24 +25,22 @@ def wander(
     That is 1 + the place among the account's slots that the walker came by, or 0 at its start, and
     its last value is returned. An unwalkable slot is a loop, by which the walker then came.
     """
-    first_slots, degrees, neighbours, backs = links.columns
-    remembers, came_by, first = came_by is not None, came_by or 0, first_slots[account]
+    remembers, came_by = came_by is not None, came_by or 0
     for number in numbers:
-        if degree := degrees[account]:
+        if degree := links.degree[account]:
             if came_by:
-                slot = first + (came_by + floor(number * (degree - 1))) % degree
+                place = (came_by + floor(number * (degree - 1))) % degree
             else:
-                slot = first + floor(number * degree)
-            if not (back := backs[slot]):
-                if not links.is_read[far := neighbours[slot]]:
+                place = floor(number * degree)
+            slot = links.first_slot[account] + place
+            if (back := links.back[slot]) == UNSOUGHT:
+                if not links.is_read[far := links.neighbour[slot]]:
                     yield far
-                    first_slots, degrees, neighbours, backs = links.columns
                 back = links.way_back(account, slot)
             if back != UNWALKABLE:
-                account, slot = neighbours[slot], back
-                first = first_slots[account]
+                account, place = links.neighbour[slot], back
             if remembers:
-                came_by = slot - first + 1
+                came_by = place + 1
         path.append(account)
     return came_by
 

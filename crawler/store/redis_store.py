@@ -70,7 +70,7 @@ class RedisStore(Store):
         pieces: list[bytes] = []
         for address, record in records.items():
             field, body = _field(address), record.body
-            head = _HEAD.pack(since if record.fetched_at < since else record.fetched_at, len(body))
+            head = _HEAD.pack(max(record.fetched_at, since), len(body))
             pieces += _length(len(field)), field, _length(len(head) + len(body)), head, body
         values: list[Argument] = [scope, float(since), b"".join(pieces)]
         earlier = await self._link.write(self._put, [_RECORDS + scope, _SCOPES], values)

@@ -82,7 +82,7 @@ class SqliteStore(Store):
                 if old:
                     earlier[address] = old
                 else:
-                    date = since if record.fetched_at < since else record.fetched_at
+                    date = max(record.fetched_at, since)
                     # The driver looks for an adapter for bytes, but not for a bytearray.
                     values += number, address.account, address.part, date, bytearray(record.body)
             for first in range(0, len(values), _VALUES_AT_ONCE):

@@ -1,5 +1,7 @@
 """The chain's stationary law, from transition chances measured on its own step."""
 
+from functools import partial
+from itertools import pairwise
 from unittest.mock import patch
 
 import numpy as np
@@ -16,19 +18,17 @@ from crawler.sampling.view import View
 from tests.support.messy import MessyNetwork, MessySource, messy_networks
 
 
-def pieces(outcome, rows):
-    """Split [0, 1) where `outcome(row, u)` changes. Give each piece's row, middle and length."""
-    row, low, high = np.arange(rows), np.zeros(rows), np.full(rows, 1 - 2.0**-50)
-    cuts = [(r, 0.0) for r in range(rows)]
-    for _ in range(52):
-        changes = outcome(row, low) != outcome(row, high)
-        row, low, high = row[changes], low[changes], high[changes]
+def pieces(outcome):
+    """Split [0, 1) where `outcome(u)` changes. Give the middle and length of each piece."""
+
+    def cuts(low, high):
+        if outcome(low) == outcome(high):
+            return []
         middle = (low + high) / 2
-        row, low, high = np.tile(row, 2), np.append(low, middle), np.append(middle, high)
-    cuts += zip(row[: len(row) // 2].tolist(), low[: len(row) // 2].tolist(), strict=True)
-    row, start = map(np.array, zip(*sorted(cuts), strict=True))
-    length = np.where(np.diff(row, append=rows) > 0, 1, np.roll(start, -1)) - start
-    return row, start + length / 2, length
+        return [high] if high - low < 2.0**-51 else cuts(low, middle) + cuts(middle, high)
+
+    ends = [0, *cuts(0, 1 - 2.0**-50), 1]
+    return [((start + end) / 2, end - start) for start, end in pairwise(ends)]
 
 
 def frozen_chain(network, core_size, flow_scale, counts_in_lists, kind=Chain):
@@ -44,53 +44,50 @@ def frozen_chain(network, core_size, flow_scale, counts_in_lists, kind=Chain):
     return kind(core, flow_scale, horizon=40), accounts
 
 
+def outside_accounts(chain):
+    return [each for each in np.flatnonzero(chain.view.degree).tolist() if not chain.is_known(each)]
+
+
 def transitions(chain):
     """From visit to visit. State 0 is the atom, and state s + 1 is having come in by slot s."""
-    view = chain.view
-    accounts = np.flatnonzero(view.degree)
-    slots, owner = view.slots(accounts), np.repeat(accounts, view.degree[accounts])
-    slots, owner = slots[~chain.is_known(owner)], owner[~chain.is_known(owner)]
-    matrix = np.zeros((view.slot_count + 1,) * 2)
+    matrix, owner = np.zeros((chain.view.slot_count + 1,) * 2), {}
 
-    def add(origins, weights, accounts, aim):
-        def target(row, picks, chances):
-            reached, came_by = chain.cross(accounts[row], aim(row, picks, chances))
-            return np.where(chain.is_known(reached), 0, view.first_slot[reached] + came_by + 1)
+    def target(account, aim, pick, chance):
+        reached, came_by = chain.cross(account, aim(pick, chance))
+        return 0 if chain.is_known(reached) else chain.first_slot[reached] + came_by + 1
 
-        row, pick, by_pick = pieces(lambda r, u: aim(r, u, 0 * u).slots, len(origins))
-        piece, chance, by_chance = pieces(lambda r, u: target(row[r], pick[r], u), len(row))
-        shares = weights[row[piece]] * by_pick[piece] * by_chance
-        np.add.at(matrix, (origins[row[piece]], target(row[piece], pick[piece], chance)), shares)
+    def add(origin, weight, account, aim):
+        for pick, by_pick in pieces(lambda u: aim(u, 0).slot):
+            reached = partial(target, account, aim, pick)
+            for chance, by_chance in pieces(reached):
+                matrix[origin, reached(chance)] += weight * by_pick * by_chance
 
-    _, pick, share = pieces(lambda _, u: chain.launchers(u), 1)
-    launchers = chain.launchers(pick)
     matrix[0, 0] = 1 - chain.launch_chance
-    add(
-        np.zeros(len(pick), int),
-        share * chain.launch_chance,
-        launchers,
-        lambda r, *numbers: chain.launch(launchers[r], *numbers),
-    )
-    came_by = slots - view.first_slot[owner]
-    add(slots + 1, np.ones(len(slots)), owner, lambda r, *u: chain.turn(owner[r], came_by[r], *u))
-    return matrix, slots + 1, owner
+    for pick, share in pieces(lambda u: chain.launchers(u).item()):
+        launcher = chain.launchers(pick).item()
+        add(0, share * chain.launch_chance, launcher, partial(chain.launch, launcher))
+    for account in outside_accounts(chain):
+        for came_by in range(chain.degree[account]):
+            owner[state := chain.first_slot[account] + came_by + 1] = account
+            add(state, 1, account, partial(chain.turn, account, came_by))
+    return matrix, owner
 
 
 def stationary_draws(chain):
     """The chance of a draw for each of the view's accounts, unreadable ones rejected."""
-    matrix, states, owner = transitions(chain)
-    assert np.allclose(matrix[np.append(0, states)].sum(axis=1), 1, rtol=0, atol=1e-13)
+    matrix, owner = transitions(chain)
+    assert np.allclose(matrix[[0, *owner]].sum(axis=1), 1, rtol=0, atol=1e-13)
     reached = np.arange(len(matrix)) == 0
     for _ in matrix:
         reached |= matrix[reached].any(axis=0)
-    states, owner = states[reached[states]], owner[reached[states]]
+    states = [state for state in owner if reached[state]]
     inner = matrix[np.ix_(states, states)]
     visits = np.linalg.solve(np.eye(len(states)) - inner.T, matrix[0, states])
     law = np.zeros(len(chain.view))
-    if len(states):
-        row, chance, share = pieces(lambda r, u: chain.hold(owner[r], u), len(states))
-        ticks = visits[row] * share * chain.hold(owner[row], chance)
-        np.add.at(law, owner[row], ticks * chain.keep_chances(owner[row]))
+    for account, rate in zip(map(owner.get, states), visits, strict=True):
+        hold = partial(chain.hold, account)
+        ticks = sum(share * hold(chance) for chance, share in pieces(hold))
+        law[account] += rate * ticks * chain.keep_chance(account)
     law[chain.core.account[: chain.known]] = 1 / chain.atom_weight
     law *= chain.view.readable[: len(law)]
     return law / law.sum()
@@ -114,21 +111,18 @@ def largest_error(network, chain, accounts, core_size):
 def test_the_law_is_uniform_on_the_population(network, core_size, scale, counted, ticks):
     with patch.object(chain_module, "TICKS", ticks):
         chain, accounts = frozen_chain(network, core_size, scale, counted)
-        assume(
-            chain.launch_flow > 0
-            and not chain.is_known(accounts[chain.view.degree[accounts] > 0]).all()
-        )
+        assume(chain.launch_flow > 0 and outside_accounts(chain))
         assert largest_error(network, chain, accounts, core_size) < 1e-12
 
 
 class DegreeBiased(Chain):
-    def hold(self, accounts, _chances):
-        return np.full(len(accounts), 4)
+    def hold(self, _account, _chance):
+        return 4
 
 
 class TrustsTheNearEnd(Chain):
-    def _offers(self, accounts, _slots):
-        return np.ones(len(accounts))
+    def _offer(self, _account, _slot):
+        return 1
 
 
 @pytest.mark.parametrize("kind", [DegreeBiased, TrustsTheNearEnd])
