@@ -1,13 +1,14 @@
 """One run's view of the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import inf
 
 from crawler.accounts import Profile, key_of
 from crawler.errors import PastwalkError
 from crawler.fetching import records
 from crawler.fetching.adapter import Page
-from crawler.fetching.records import PROFILE
+from crawler.fetching.records import PROFILE, decode_id
 from crawler.fetching.run import Clock
 from crawler.store.protocol import Address, Record, Store
 
@@ -53,15 +54,17 @@ class Cache:
 
     async def ids(self, accounts: Sequence[int]) -> dict[int, str]:
         """From records of any age. A forgotten account's is empty."""
-        named = {key: each[1] for key in accounts if (each := self._named.get(key))}
-        ids = {key: records.decode_profile(body).id for key, body in named.items()}
+        recalled = self._named.get
+        ids = {key: decode_id(named[1]).id for key in accounts if (named := recalled(key))}
+        missing = set(accounts).difference(ids)
         for part in records.NAMING_PARTS:
-            if missing := [Address(key, part) for key in accounts if key not in ids]:
-                found = await self._store.get(self._scope, missing, 0)
-                for address, record in zip(missing, found, strict=True):
+            if addresses := [Address(key, part) for key in missing]:
+                found = await self._store.get(self._scope, addresses, 0)
+                for address, record in zip(addresses, found, strict=True):
                     if record:
-                        ids[address.account] = records.decode_profile(record.body).id
-        if not ids.keys() >= set(accounts):
+                        ids[address.account] = decode_id(record.body).id
+                        missing.remove(address.account)
+        if missing:
             raise PastwalkError(
                 f"the store {self._store.location} has lost the id of a listed account: "
                 "start a new run with a --max-age that leaves out what it holds now"
@@ -71,33 +74,37 @@ class Cache:
     def add(self, address: Address, body: bytes) -> None:
         self._answers[address] = Record(self._clock(), body)
 
-    def add_profile(self, account: int, profile: Profile) -> None:
-        self.add(Address(account, PROFILE), records.encode_profile(profile))
+    def add_profiles(self, accounts: Iterable[int], profiles: Iterable[Profile]) -> None:
+        now = self._clock()
+        for account, profile in zip(accounts, profiles, strict=True):
+            self._answers[Address(account, PROFILE)] = Record(now, records.encode_profile(profile))
 
     def add_page(self, address: Address, page: Page) -> None:
         now, named = self._clock(), self._named
         keys = [key_of(entry.id) for entry in page.entries]
         self._answers[address] = Record(now, records.encode_page(page, keys))
-        if not page.unreadable:
-            for key, entry in zip(keys, page.entries, strict=True):
-                if key not in named:
-                    part, body = records.naming_record(entry)
-                    named[key] = (part, body) if len(named) < _MOST_RECALLED else None
-                    self._entries[Address(key, part)] = Record(now, body)
+        if page.unreadable or not (unnamed := set(keys).difference(named)):
+            return
+        for key, entry in zip(keys, page.entries, strict=True):
+            if key in unnamed:
+                unnamed.remove(key)
+                naming = part, body = records.naming_record(entry)
+                named[key] = naming if len(named) < _MOST_RECALLED else None
+                self._entries[Address(key, part)] = Record(now, body)
 
-    async def commit(self) -> dict[Address, bytes]:
+    async def commit(self) -> dict[Address, Record]:
         """Store what was added. Return it, or the earlier version where another run came first."""
-        if not self._answers:
+        if not (answers := self._answers):
             return {}
-        earlier = await self._store.put(self._scope, self._entries | self._answers, self._since)
-        kept = {address: earlier.get(address, own) for address, own in self._answers.items()}
-        for overruled in self._entries.keys() & (earlier.keys() | self._answers.keys()):
+        earlier = await self._store.put(self._scope, self._entries | answers, self._since)
+        for overruled in filter(self._entries.__contains__, chain(earlier, answers)):
             self._named[overruled.account] = None
+        answers |= {address: record for address, record in earlier.items() if address in answers}
         self._answers, self._entries = {}, {}
         if len(self._named) > _MOST_NAMED:
             self._named.clear()
-        self._note([record.fetched_at for record in kept.values()])
-        return {address: record.body for address, record in kept.items()}
+        self._note([record.fetched_at for record in answers.values()])
+        return answers
 
     def _note(self, dates: list[float]) -> None:
         if dates:

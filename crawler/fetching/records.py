@@ -61,6 +61,12 @@ class StoredPage(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         return tuple(np.frombuffer(self.keys, KEY_TYPE)[places // 2].tolist())
 
 
+class _Id(msgspec.Struct, array_like=True, gc=False):
+    """The head of a stored profile."""
+
+    id: str
+
+
 @lru_cache(maxsize=256)
 def _unpacker(size: int) -> Callable[[bytes], tuple[int, ...]]:
     return struct.Struct(f"<{size // COUNT_TYPE.itemsize}i").unpack
@@ -69,6 +75,7 @@ def _unpacker(size: int) -> Callable[[bytes], tuple[int, ...]]:
 encode = msgspec.msgpack.Encoder().encode
 decode_page = msgspec.msgpack.Decoder(StoredPage).decode
 decode_profile = msgspec.msgpack.Decoder(Profile).decode
+decode_id = msgspec.msgpack.Decoder(_Id).decode
 
 # What stands in for an account's id once `pastwalk cache` has forgotten it.
 FORGOTTEN = "forgotten", encode(Profile("", unreadable="gone"))

@@ -92,8 +92,8 @@ class Rounds:
         arrived, self._share.arrived = self._share.arrived, []
         for fetch in arrived:
             self._orders.file(fetch)
-        for address, body in (await self._cache.commit()).items():
-            self._wants.receive(address, body)
+        for address, record in (await self._cache.commit()).items():
+            self._wants.receive(address, record.body)
         for fetch in arrived:
             self._scheduler.release(fetch)
 

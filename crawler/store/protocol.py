@@ -20,7 +20,7 @@ Documents = Mapping[str, bytes | None]
 ANYTHING: Documents = MappingProxyType({})
 
 
-class Address(Struct, frozen=True, gc=False):
+class Address(Struct, frozen=True, gc=False, cache_hash=True):
     """One part of what is known of an account, such as its profile or one page of a list."""
 
     account: int

@@ -37,7 +37,7 @@ _SETTINGS = """
 """
 # Each record changes a page of the index, so small pages mean less to write.
 _NEW_FILE = "PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL"
-_CHANGES_BETWEEN_FLUSHES = 1000
+_CHANGES_BETWEEN_FLUSHES = 2500
 
 
 class SqliteFile:
