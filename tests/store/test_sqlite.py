@@ -118,7 +118,7 @@ async def test_erasing_waits_for_a_flush_that_is_under_way(tmp_path, monkeypatch
     flushed = threading.Event()
     monkeypatch.setattr(SqliteFile, "_flush", lambda _: (time.sleep(0.5), flushed.set()))
     async with opened_store(tmp_path / "db") as store:
-        await store.put("x", {Address(n, "p"): Record(1, b"name") for n in range(2000)}, 0)
+        await store.put("x", {Address(n, "p"): Record(1, b"name") for n in range(5000)}, 0)
         assert await store.compact(erase=True) is None
         assert flushed.is_set()
 
