@@ -21,9 +21,9 @@ import numpy as np
 from msgspec import Struct
 
 from crawler.arrays import Floats, Ints
-from crawler.sampling.columns import Columns
+from crawler.sampling.cells import UNWALKABLE
 from crawler.sampling.core import Core
-from crawler.sampling.view import LINKS_OF_SIDES, UNWALKABLE
+from crawler.sampling.view import LINKS_OF_SIDES
 
 # Ticks in the time that a link of width 1 takes to carry the weight of one account.
 TICKS = 12
@@ -51,7 +51,7 @@ class Aim(Struct, frozen=True, gc=False):
     is_hopeful: bool
 
 
-class Chain(Columns):
+class Chain:
     """Frozen at the accounts known when it is made, though the core may grow on.
 
     Attributes:
@@ -63,8 +63,8 @@ class Chain(Columns):
     """
 
     def __init__(self, core: Core, flow_scale: float, horizon: int) -> None:
-        self.core, self.known = core, core.known
-        super().__init__(core.view)
+        self.core, self.view, self.known = core, core.view, core.known
+        self._cells, self._ranks = core.view.cells, core.ranks.data
         self.core_size, self.flow_scale, self.horizon = core.size, flow_scale, horizon
         budgets = np.zeros(self.known + 1)
         np.multiply(core.weights(), flow_scale, out=budgets[1:])
@@ -76,12 +76,8 @@ class Chain(Columns):
         self.leaf_width = _LEAF_WIDTH if self.view.paging.counts_in_lists else 1.0
         self._outward_of: dict[int, Sequence[float]] = {}
 
-    def refresh(self) -> None:
-        super().refresh()
-        self._ranks = self.core.ranks.data
-
     def is_known(self, account: int) -> bool:
-        return 0 < self._ranks[account] <= self.known
+        return account < len(self._ranks) and 0 < self._ranks[account] <= self.known
 
     def budget(self, account: int) -> float:
         """The flow that a known account aims at its outward links: none in the core."""
@@ -95,7 +91,7 @@ class Chain(Columns):
 
     def launch(self, launcher: int, pick: float, chance: float) -> Aim:
         """Share the budget of a launcher, now read, among its outward links, and aim at one."""
-        first, outward = self.first_slot[launcher], self._outward(launcher)
+        first, outward = self._cells.first_slot[launcher], self._outward(launcher)
         if not (total := outward[-1]):
             return Aim(first, chance, is_hopeful=False)
         slot = first + bisect_right(outward, pick * total) - 1
@@ -105,20 +101,20 @@ class Chain(Columns):
 
     def turn(self, account: int, came_by: int, pick: float, chance: float) -> Aim:
         """Aim at any other slot of an outside account than the one that the walker came by."""
-        degree = self.degree[account]
+        degree = self._cells.degree[account]
         skipped = floor((pick - IN_ORDER) / (1 - IN_ORDER) * (degree - 1)) if pick > IN_ORDER else 0
-        slot = self.first_slot[account] + (came_by + 1 + skipped) % degree
-        level, far = chance * self._width(account), self.neighbour[slot]
+        slot = self._cells.first_slot[account] + (came_by + 1 + skipped) % degree
+        level, far = chance * self._width(account), self._cells.neighbour[slot]
         is_over_budget = self.is_known(far) and level >= self.budget(far)
         return Aim(slot, level, level < self._listed_width(slot) and not is_over_budget)
 
     def cross(self, account: int, aim: Aim) -> tuple[int, int]:
         """The walker's next account and the place it came by. A hopeful far end must be read."""
-        if aim.is_hopeful and (back := self.way_back(account, aim.slot)) != UNWALKABLE:
-            far = self.neighbour[aim.slot]
-            if aim.level < self._offer(far, self.first_slot[far] + back):
+        if aim.is_hopeful and (back := self._cells.way_back(account, aim.slot)) != UNWALKABLE:
+            far = self._cells.neighbour[aim.slot]
+            if aim.level < self._offer(far, self._cells.first_slot[far] + back):
                 return far, back
-        return account, aim.slot - self.first_slot[account]
+        return account, aim.slot - self._cells.first_slot[account]
 
     def hold(self, account: int, chance: float) -> int:
         """The ticks that one visit lasts, rounded at random, and at least one."""
@@ -133,13 +129,13 @@ class Chain(Columns):
         return self.flow_scale * (self._outward(launcher)[-1] / self.budget(launcher))
 
     def _due_ticks(self, account: int) -> float:
-        return TICKS / (self.degree[account] * self._width(account))
+        return TICKS / (self._cells.degree[account] * self._width(account))
 
     def _width(self, account: int) -> float:
-        return self.leaf_width if self.degree[account] == 1 else 1.0
+        return self.leaf_width if self._cells.degree[account] == 1 else 1.0
 
     def _listed_width(self, slot: int) -> float:
-        is_leaf = self.listed_count[slot] == _LINKS_OF_SIDES[self.sides[slot]]
+        is_leaf = self._cells.listed_count[slot] == _LINKS_OF_SIDES[self._cells.sides[slot]]
         return self.leaf_width if is_leaf else 1.0
 
     def _offer(self, account: int, slot: int) -> float:
@@ -151,10 +147,10 @@ class Chain(Columns):
     def _outward(self, account: int) -> Sequence[float]:
         """From 0, the running width of a known account's slots that lead to outside ones."""
         if not (totals := self._outward_of.get(account)):
-            first, neighbour = self.first_slot[account], self.neighbour
+            first, neighbour = self._cells.first_slot[account], self._cells.neighbour
             widths = [
                 0.0 if self.is_known(neighbour[slot]) else self._listed_width(slot)
-                for slot in range(first, first + self.degree[account])
+                for slot in range(first, first + self._cells.degree[account])
             ]
             totals = self._outward_of[account] = array("d", [0.0, *accumulate(widths)])
         return totals

@@ -8,9 +8,10 @@ from itertools import accumulate
 import numpy as np
 
 from crawler.arrays import Ints, owners
+from crawler.sampling.cells import UNWALKABLE, Cells
 from crawler.sampling.links import Links, Update
 from crawler.sampling.randomness import stream
-from crawler.sampling.view import UNWALKABLE, View
+from crawler.sampling.view import View
 
 # Without an odd cycle among this many, or within this horizon, a network passes for bipartite.
 _CONVINCING_CYCLES = 100
@@ -19,12 +20,13 @@ _CONVINCING_HORIZON = 2**16
 
 def equal_intervals(links: Links) -> Update:
     """Equation 7: the simple walk."""
+    cells = links.cells
 
     def update(account: int, number: float) -> int:
-        degree = links.degree[account]
-        slot = links.first_slot[account] + int(number * degree)
-        if degree and (links.back[slot] >= 0 or links.is_walkable(account, slot)):
-            return links.neighbour[slot]
+        degree = cells.degree[account]
+        slot = cells.first_slot[account] + int(number * degree)
+        if degree and (cells.back[slot] >= 0 or links.is_walkable(account, slot)):
+            return cells.neighbour[slot]
         return account
 
     return update
@@ -36,25 +38,26 @@ def metropolis_intervals(links: Links) -> Update:
     Counts lay out the intervals, so that only the chosen neighbour is read. Where it proves to have
     more neighbours than its count implied, the end of its interval also means stay.
     """
+    cells = links.cells
     ends_of: dict[int, Sequence[float]] = {}
 
     def update(account: int, number: float) -> int:
         ends = ends_of.get(account)
         if ends is None:
-            first, degree = links.first_slot[account], links.degree[account]
-            counts = links.listed_count[first : first + degree]
+            first, degree = cells.first_slot[account], cells.degree[account]
+            counts = cells.listed_count[first : first + degree]
             widths = [2 / count if count > 2 * degree else 1 / degree for count in counts]
             ends = ends_of[account] = array("d", accumulate(widths, initial=0.0))
         if not 0 < number <= ends[-1]:
             return account
         place = bisect_left(ends, number) - 1
-        slot = links.first_slot[account] + place
+        slot = cells.first_slot[account] + place
         return links.metropolis(account, slot, 1 / (number - ends[place]))
 
     return update
 
 
-def with_offsets(links: Links, update: Update, seed: int) -> Update:
+def with_offsets(cells: Cells, update: Update, seed: int) -> Update:
     """Equation 15: each state shifts the shared number by its own, so that not all stay at once."""
     multiplier = int(stream(seed, "offsets")[0]) | 1
     offsets: dict[int, float] = {}
@@ -62,7 +65,7 @@ def with_offsets(links: Links, update: Update, seed: int) -> Update:
     def shifted(account: int, number: float) -> int:
         offset = offsets.get(account)
         if offset is None:
-            offset = offsets[account] = links.keys[account] * multiplier % 2**64 / 2**64
+            offset = offsets[account] = cells.keys[account] * multiplier % 2**64 / 2**64
         return update(account, (number + offset) % 1.0)
 
     return shifted

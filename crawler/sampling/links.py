@@ -9,9 +9,9 @@ from math import inf
 import numpy as np
 
 from crawler.arrays import Ints
-from crawler.sampling.columns import Columns
+from crawler.sampling.cells import UNSOUGHT, UNWALKABLE
 from crawler.sampling.events import Steps, look_up, read
-from crawler.sampling.view import UNSOUGHT, UNWALKABLE, View
+from crawler.sampling.view import View
 from crawler.supply import UNCOUNTED
 
 # From a walker's account and a random number in [0, 1) to its next account.
@@ -26,16 +26,15 @@ class _Lacking(Exception):
     """A step cannot be taken yet. `args` holds what its walker yields."""
 
 
-class Links(Columns):
+class Links:
     def __init__(self, view: View, starts: Ints) -> None:
-        super().__init__(view)
+        self.view, self.cells = view, view.cells
         self.steps = 0
         # A profile also counts a dropped list, which would hold a walker on a famous start.
         self._looked_up: dict[int, float] = dict.fromkeys(starts.tolist(), 0.0)
 
     def read(self, accounts: Sequence[int]) -> Steps[None]:
-        yield from read(self.view, np.array(accounts, np.int64))
-        self.refresh()
+        return read(self.view, np.array(accounts, np.int64))
 
     def walk(
         self, walker: WalkerFrom, starts: Sequence[int], numbers: Sequence[list[float]]
@@ -47,7 +46,6 @@ class Links(Columns):
         return paths
 
     def _run(self, walkers: Iterable[Walker]) -> Steps[None]:
-        self.refresh()
         uncounted: dict[Walker, int] = {}
         while walkers:
             unread: dict[Walker, int] = {}
@@ -67,8 +65,8 @@ class Links(Columns):
                 uncounted = {}
 
     def is_walkable(self, account: int, slot: int) -> bool:
-        if (back := self.way_back(account, slot)) == UNSOUGHT:
-            raise _Lacking(self.neighbour[slot])
+        if (back := self.cells.way_back(account, slot)) == UNSOUGHT:
+            raise _Lacking(self.cells.neighbour[slot])
         return back != UNWALKABLE
 
     def metropolis(self, account: int, slot: int, limit: float) -> int:
@@ -78,15 +76,16 @@ class Links(Columns):
         can refuse a move without a read. Counts may be wrong, but both ends' counts refuse in
         both directions: the flow stays symmetric, and the stationary law uniform.
         """
-        counts, far = self.listed_count, self.neighbour[slot]
+        cells = self.cells
+        counts, far = cells.listed_count, cells.neighbour[slot]
         count: float = counts[slot]
         if count == UNCOUNTED:
             count = self._count_of(far)
-        if count > 2 * limit or self.degree[far] > limit:
+        if count > 2 * limit or cells.degree[far] > limit:
             return account
-        if self.back[slot] < 0 and not self.is_walkable(account, slot):
+        if cells.back[slot] < 0 and not self.is_walkable(account, slot):
             return account
-        if (count := counts[self.first_slot[far] + self.back[slot]]) == UNCOUNTED:
+        if (count := counts[cells.first_slot[far] + cells.back[slot]]) == UNCOUNTED:
             count = self._count_of(account)
         return account if count > 2 * limit else far
 
@@ -100,7 +99,6 @@ class Links(Columns):
         for account, profile in zip(accounts, profiles, strict=True):
             count = (profile.followers or 0) + (profile.following or 0)
             self._looked_up[account] = inf if profile.unreadable else count
-        self.refresh()
 
 
 def repeat(update: Update, account: int, numbers: list[float], path: list[int]) -> Walker:

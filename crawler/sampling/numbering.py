@@ -24,11 +24,13 @@ def with_room(column: NDArray[Cell], size: int) -> NDArray[Cell]:
     return longer
 
 
-def make_room(table: object, columns: tuple[str, ...], size: int) -> None:
-    """Replace these attributes, which are equally long, with columns that hold so many rows."""
+def make_room(table: object, columns: tuple[str, ...], size: int, cells: object = None) -> None:
+    """Replace these equally long columns with ones of so many rows, and their memory in `cells`."""
     if size > len(getattr(table, columns[0])):
         for name in columns:
-            setattr(table, name, with_room(getattr(table, name), size))
+            setattr(table, name, longer := with_room(getattr(table, name), size))
+            if cells:
+                setattr(cells, name, longer.data)
 
 
 class Numbering:

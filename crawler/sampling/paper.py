@@ -15,6 +15,7 @@ import numpy as np
 from crawler.arrays import Floats, Ints, Mask, owners
 from crawler.errors import PastwalkError
 from crawler.sampling.backward import couple_from_the_past
+from crawler.sampling.cells import UNWALKABLE
 from crawler.sampling.cost import extrapolate
 from crawler.sampling.coupling import equal_intervals, metropolis_intervals, obstacle, with_offsets
 from crawler.sampling.events import Batch, Progress, Steps, look_up, read
@@ -22,7 +23,7 @@ from crawler.sampling.goal import Goal
 from crawler.sampling.links import Links, repeat
 from crawler.sampling.options import PaperOptions
 from crawler.sampling.randomness import branch, stream, uniform
-from crawler.sampling.view import UNWALKABLE, View
+from crawler.sampling.view import View
 from crawler.sampling.walkers import STEPS_BETWEEN_REPORTS
 
 _NTSS_STEPS = 5
@@ -96,7 +97,7 @@ class _Coupler:
         self.view, self.seed, self.wanted, self.draws = view, goal.seed, options.states, draws
         self.links = Links(view, view.accounts(goal.starts))
         rule = metropolis_intervals if options.update == "mh" else equal_intervals
-        self.walker = partial(repeat, with_offsets(self.links, rule(self.links), goal.seed))
+        self.walker = partial(repeat, with_offsets(view.cells, rule(self.links), goal.seed))
         self.states: set[int] = set()
         self.whole = self._stayed = False
         self._forecast_due = True

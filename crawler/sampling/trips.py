@@ -38,21 +38,20 @@ class Trips:
         self._chain, self._streams, self._ages, self._longest = chain, streams, ages, longest
 
     def run(self) -> Steps[None]:
-        chain, view = self._chain, self._chain.view
+        view = self._chain.view
         columns = self.launchers, self._streams, self._ages
         trips = list(map(self._trip, count(), *(column.tolist() for column in columns)))
         live, awaited = np.arange(len(trips)), self.launchers.copy()
         unread = awaited[~view.is_read[awaited]].tolist()
         while len(live):
             yield Need(reads=view.keys[unread])
-            chain.refresh()
             ready, unread = live[view.is_read[awaited[live]]].tolist(), []
             for trip in islice(ready, _MOVES_BETWEEN_NEEDS):
                 awaited[trip] = account = next(trips[trip], NOWHERE)
                 if account == NOWHERE:
                     continue
                 self.needed.add(account)
-                if chain.is_read[account]:
+                if view.cells.is_read[account]:
                     ready.append(trip)
                 else:
                     unread.append(account)
@@ -60,18 +59,18 @@ class Trips:
 
     def _trip(self, trip: int, account: int, stream: int, age: int) -> Iterator[int]:
         """Begin once the launcher is read. Before each move, yield an account that must be."""
-        chain, length = self._chain, 0
+        chain, cells, length = self._chain, self._chain.view.cells, 0
         aim = chain.launch(account, uniform(stream, _PICK), uniform(stream, _CHANCE))
         if not aim.is_hopeful:
             return
         while True:
-            yield chain.neighbour[aim.slot] if aim.is_hopeful else account
+            yield cells.neighbour[aim.slot] if aim.is_hopeful else account
             self.moves += 1
             account, came_by = chain.cross(account, aim)
             if chain.is_known(account) or length >= self._longest:
                 self.lengths[trip] = length
                 return
-            stream = branch(stream, chain.keys[account])
+            stream = branch(stream, cells.keys[account])
             before, length = length, length + chain.hold(account, uniform(stream, _ROUNDING))
             if before < age <= length:
                 self.present[trip] = account

@@ -10,15 +10,14 @@ ends are readable and list the same follow.
 
 import numpy as np
 
-from crawler.accounts import Profile, Side
+from crawler.accounts import Profile
 from crawler.arrays import Ints, Keys, Mask, owners, run_starts, spans
+from crawler.sampling.cells import MIRRORED, UNSOUGHT, UNWALKABLE, Cells
 from crawler.sampling.numbering import Numbering, make_room
 from crawler.supply import UNREADABLE, Delivery, DroppedList, Lists, Paging
 
-UNWALKABLE, UNSOUGHT = -1, -2
-
-# Indexed by side bits: what the other end must list, and how many links they stand for.
-MIRRORED = np.array([0, Side.FOLLOWERS, Side.FOLLOWING, sum(Side)], np.int8)
+_MIRRORED = np.array(MIRRORED, np.int8)
+# Indexed by side bits: how many links they stand for.
 LINKS_OF_SIDES = np.array([0, 1, 1, 2], np.int8)
 _BY_ACCOUNT = "is_read", "readable", "first_slot", "degree"
 _BY_SLOT = "neighbour", "sides", "listed_count", "back"
@@ -36,6 +35,7 @@ class View:
         sides: By slot, the `Side` bits of the lists that hold it.
         listed_count: By slot, the far end's followers + following as listed, or UNCOUNTED.
         back: By slot, the answer of `way_back`, or UNSOUGHT.
+        cells: The same columns, for reading one value at a time.
         profiles: Profiles that have arrived and that no method has taken yet.
         unreadable: By key, why an account that a method asked for is outside the population.
         dropped: The lists that were left out.
@@ -49,14 +49,16 @@ class View:
         self.readable: Mask = np.zeros(0, bool)
         self.first_slot: Ints = np.zeros(0, np.int64)
         self.degree: Ints = np.zeros(0, np.int32)
-        self.neighbour: Ints = np.zeros(1, np.int32)
-        self.sides: Ints = np.zeros(1, np.int8)
-        self.listed_count: Ints = np.zeros(1, np.int32)
-        self.back: Ints = np.zeros(1, np.int32)
+        self.neighbour: Ints = np.zeros(0, np.int32)
+        self.sides: Ints = np.zeros(0, np.int8)
+        self.listed_count: Ints = np.zeros(0, np.int32)
+        self.back: Ints = np.zeros(0, np.int32)
         self.profiles: dict[int, Profile] = {}
         self.unreadable: dict[int, str] = {}
         self.dropped: list[DroppedList] = []
         self._numbering = Numbering()
+        self.cells = Cells()
+        make_room(self, _BY_ACCOUNT + _BY_SLOT, 1, self.cells)
 
     def __len__(self) -> int:
         return self._numbering.size
@@ -68,7 +70,8 @@ class View:
     def accounts(self, keys: Keys) -> Ints:
         """The numbers of these accounts, new or not."""
         accounts = self._numbering.numbers(keys)
-        make_room(self, _BY_ACCOUNT, len(self))
+        self.cells.keys = self.keys.data
+        make_room(self, _BY_ACCOUNT, len(self), self.cells)
         return accounts
 
     def in_key_order(self, accounts: Ints) -> Ints:
@@ -113,7 +116,7 @@ class View:
             half = span >> 1
             found += half * (self.keys[self.far_ends(found + half)] <= wanted)
             span -= half
-        same_follow = self.sides[found] & MIRRORED[self.sides[slots]]
+        same_follow = self.sides[found] & _MIRRORED[self.sides[slots]]
         walkable = (degree > 0) & (self.neighbour[found] == accounts) & (same_follow > 0)
         return np.where(walkable, found - first, UNWALKABLE)
 
@@ -132,7 +135,7 @@ class View:
 
         added = slice(self.slot_count, self.slot_count + len(firsts))
         # One spare slot keeps an account without neighbours in bounds.
-        make_room(self, _BY_SLOT, added.stop + 1)
+        make_room(self, _BY_SLOT, added.stop + 1, self.cells)
         self.neighbour[added], self.back[added] = neighbours, UNSOUGHT
         self.sides[added] = np.bitwise_or.reduceat(lists.sides[kept], firsts)
         self.listed_count[added] = np.maximum.reduceat(lists.counts[kept], firsts)

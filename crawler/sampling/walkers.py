@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from crawler.arrays import Ints
+from crawler.sampling.cells import UNSOUGHT, UNWALKABLE, Cells
 from crawler.sampling.events import Steps
 from crawler.sampling.links import Links, Update, Walker, repeat
 from crawler.sampling.randomness import branch, stream, uniform
-from crawler.sampling.view import UNSOUGHT, UNWALKABLE, View
+from crawler.sampling.view import View
 
 Kind = Literal["mh", "rw", "nbrw"]
 
@@ -18,7 +19,7 @@ STEPS_BETWEEN_REPORTS = 30_000
 
 
 def wander(
-    links: Links, account: int, came_by: int | None, numbers: list[float], path: list[int]
+    cells: Cells, account: int, came_by: int | None, numbers: list[float], path: list[int]
 ) -> Generator[int, None, int]:
     """The simple walk, or given `came_by`, the non-backtracking one of Lee, Xu and Eun (2012).
 
@@ -27,18 +28,18 @@ def wander(
     """
     remembers, came_by = came_by is not None, came_by or 0
     for number in numbers:
-        if degree := links.degree[account]:
+        if degree := cells.degree[account]:
             if came_by:
                 place = (came_by + floor(number * (degree - 1))) % degree
             else:
                 place = floor(number * degree)
-            slot = links.first_slot[account] + place
-            if (back := links.back[slot]) == UNSOUGHT:
-                if not links.is_read[far := links.neighbour[slot]]:
+            slot = cells.first_slot[account] + place
+            if (back := cells.back[slot]) == UNSOUGHT:
+                if not cells.is_read[far := cells.neighbour[slot]]:
                     yield far
-                back = links.way_back(account, slot)
+                back = cells.way_back(account, slot)
             if back != UNWALKABLE:
-                account, place = links.neighbour[slot], back
+                account, place = cells.neighbour[slot], back
             if remembers:
                 came_by = place + 1
         path.append(account)
@@ -46,15 +47,17 @@ def wander(
 
 
 def metropolis(links: Links) -> Update:
+    cells = links.cells
+
     def update(account: int, number: float) -> int:
-        degree = links.degree[account]
+        degree = cells.degree[account]
         if not degree:
             return account
         # The whole part picks a slot, and what is left is a fresh number with which to accept.
         spot = number * degree
         place = floor(spot)
         limit = degree / (1 - spot + place)
-        return links.metropolis(account, links.first_slot[account] + place, limit)
+        return links.metropolis(account, cells.first_slot[account] + place, limit)
 
     return update
 
@@ -111,6 +114,8 @@ class Chains:
             yield from repeat(metropolis(self.links), account, numbers, path)
         else:
             came_by = self._came_by[chain] if self.kind == "nbrw" else None
-            self._came_by[chain] = yield from wander(self.links, account, came_by, numbers, path)
+            self._came_by[chain] = yield from wander(
+                self.view.cells, account, came_by, numbers, path
+            )
         self._accounts[chain] = path[-1] if path else account
         self.clocks[chain] += len(path)

@@ -54,7 +54,7 @@ def transitions(chain):
 
     def target(account, aim, pick, chance):
         reached, came_by = chain.cross(account, aim(pick, chance))
-        return 0 if chain.is_known(reached) else chain.first_slot[reached] + came_by + 1
+        return 0 if chain.is_known(reached) else chain.view.cells.first_slot[reached] + came_by + 1
 
     def add(origin, weight, account, aim):
         for pick, by_pick in pieces(lambda u: aim(u, 0).slot):
@@ -67,8 +67,8 @@ def transitions(chain):
         launcher = chain.launchers(pick).item()
         add(0, share * chain.launch_chance, launcher, partial(chain.launch, launcher))
     for account in outside_accounts(chain):
-        for came_by in range(chain.degree[account]):
-            owner[state := chain.first_slot[account] + came_by + 1] = account
+        for came_by in range(chain.view.degree[account]):
+            owner[state := chain.view.cells.first_slot[account] + came_by + 1] = account
             add(state, 1, account, partial(chain.turn, account, came_by))
     return matrix, owner
 

@@ -44,7 +44,7 @@ def test_the_update_function_of_example_1():
 @given(messy_networks, st.booleans())
 def test_equations_10_and_15_carry_the_same_flow_both_ways(network, counts_in_lists):
     def rule(links):
-        return with_offsets(links, metropolis_intervals(links), seed=4)
+        return with_offsets(links.cells, metropolis_intervals(links), seed=4)
 
     matrix, _ = transitions(rule, network, 600, counts_in_lists=counts_in_lists)
     assert matrix.sum(axis=1) == pytest.approx(1)

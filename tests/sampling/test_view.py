@@ -3,11 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import kstest, pearsonr
 
+from crawler.sampling.cells import UNWALKABLE
 from crawler.sampling.events import read
 from crawler.sampling.numbering import Numbering
 from crawler.sampling.offline import run_offline
 from crawler.sampling.randomness import branch, stream, uniform
-from crawler.sampling.view import UNWALKABLE, View
+from crawler.sampling.view import View
 from tests.support.messy import MessySource, messy_networks
 
 

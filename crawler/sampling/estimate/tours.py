@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crawler.arrays import Floats, Ints, owners
+from crawler.sampling.cells import UNWALKABLE
 from crawler.sampling.core import Core
 from crawler.sampling.estimate.census import Census
 from crawler.sampling.estimate.selection import capped, systematic
 from crawler.sampling.events import Progress, Steps, read
 from crawler.sampling.randomness import Streams, uniform
-from crawler.sampling.view import UNWALKABLE
 
 
 class Terms(NamedTuple):

@@ -2,25 +2,27 @@
 
 from bisect import bisect_left
 
-from crawler.sampling.view import MIRRORED, UNSOUGHT, UNWALKABLE, View
+from crawler.accounts import Side
+
+UNWALKABLE, UNSOUGHT = -1, -2
+# Indexed by side bits: what the other end must list.
+MIRRORED = 0, int(Side.FOLLOWERS), int(Side.FOLLOWING), sum(Side)
 
 _SHORT_LIST = 48
-_MIRRORED = MIRRORED.tolist()
 
 
-class Columns:
-    """The view's columns under the same names. They move as it grows, so refresh after a wait."""
+class Cells:
+    """The view's columns under the same names. It replaces them as it grows."""
 
-    def __init__(self, view: View) -> None:
-        self.view = view
-        self.refresh()
-
-    def refresh(self) -> None:
-        view = self.view
-        self.keys, self.is_read = view.keys.data, view.is_read.data
-        self.first_slot, self.degree = view.first_slot.data, view.degree.data
-        self.neighbour, self.sides = view.neighbour.data, view.sides.data
-        self.listed_count, self.back = view.listed_count.data, view.back.data
+    keys: memoryview
+    is_read: memoryview
+    readable: memoryview
+    first_slot: memoryview
+    degree: memoryview
+    neighbour: memoryview
+    sides: memoryview
+    listed_count: memoryview
+    back: memoryview
 
     def way_back(self, account: int, slot: int) -> int:
         """As `View.way_back`, for one slot, but UNSOUGHT while its far end is not read."""
@@ -38,7 +40,7 @@ class Columns:
         listed = neighbour[low:high].tolist()
         if account in listed:
             back = low + listed.index(account)
-            if self.sides[back] & _MIRRORED[self.sides[slot]]:
+            if self.sides[back] & MIRRORED[self.sides[slot]]:
                 backs[slot], backs[back] = back - first, slot - self.first_slot[account]
                 return back - first
         backs[slot] = UNWALKABLE
