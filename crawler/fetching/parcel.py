@@ -46,7 +46,7 @@ class Parcel:
     def delivery(self, longest_list: int) -> Delivery:
         """A list that is too long to be read is left out of its account's count."""
         pairs = np.frombuffer(self._counts, COUNT_TYPE)
-        pairs = np.where(pairs > min(longest_list, 2**30), 0, pairs)
+        pairs = pairs * (pairs <= min(longest_list, 2**30))
         lists = Lists(
             accounts=np.fromiter(self.lengths, np.int64),
             lengths=np.fromiter(self.lengths.values(), np.int64),

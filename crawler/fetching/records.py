@@ -75,6 +75,7 @@ def _unpacker(size: int) -> Callable[[bytes], tuple[int, ...]]:
 encode = msgspec.msgpack.Encoder().encode
 decode_page = msgspec.msgpack.Decoder(StoredPage).decode
 decode_profile = msgspec.msgpack.Decoder(Profile).decode
+first_key = struct.Struct("<q").unpack_from
 decode_id = msgspec.msgpack.Decoder(_Id).decode
 
 # What stands in for an account's id once `pastwalk cache` has forgotten it.

@@ -1,7 +1,6 @@
 """What a run has been asked for and has not yet delivered, and the record that each part awaits."""
 
 import heapq
-import struct
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
@@ -11,14 +10,13 @@ from crawler.accounts import Profile, Side
 from crawler.fetching.fetch import Fetch
 from crawler.fetching.parcel import Parcel
 from crawler.fetching.reads import ListRead, ListReader
-from crawler.fetching.records import PROFILE, START, decode_page, decode_profile
+from crawler.fetching.records import PROFILE, START, decode_page, decode_profile, first_key
 from crawler.store.protocol import Address
 from crawler.supply import DroppedList, Need, Paging
 
 # An open read takes about 1 kB. The rest wait as bare keys.
 _MOST_OPEN = 2048
 _FOLLOWING, _FOLLOWERS = Side
-_first_key = struct.Struct("<q").unpack_from
 
 
 class Half(ListRead):
@@ -122,7 +120,7 @@ class Wants:
             for half in halves:
                 half.fetch, page = None, decode_page(body)
                 if page.keys:
-                    self.bystanders += _first_key(page.keys)
+                    self.bystanders += first_key(page.keys)
                 self._go_on(half, self._reader.after_page(half, page))
 
     def _go_on(self, half: Half, address: Address | None) -> None:

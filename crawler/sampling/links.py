@@ -76,18 +76,18 @@ class Links:
         can refuse a move without a read. Counts may be wrong, but both ends' counts refuse in
         both directions: the flow stays symmetric, and the stationary law uniform.
         """
-        cells = self.cells
+        cells, largest_count = self.cells, 2.0 * limit
         counts, far = cells.listed_count, cells.neighbour[slot]
         count: float = counts[slot]
         if count == UNCOUNTED:
             count = self._count_of(far)
-        if count > 2 * limit or cells.degree[far] > limit:
+        if count > largest_count or cells.degree[far] > limit:
             return account
         if cells.back[slot] < 0 and not self.is_walkable(account, slot):
             return account
         if (count := counts[cells.first_slot[far] + cells.back[slot]]) == UNCOUNTED:
             count = self._count_of(account)
-        return account if count > 2 * limit else far
+        return account if count > largest_count else far
 
     def _count_of(self, account: int) -> float:
         if (count := self._looked_up.get(account)) is None:

@@ -56,7 +56,7 @@ def metropolis(links: Links) -> Update:
         # The whole part picks a slot, and what is left is a fresh number with which to accept.
         spot = number * degree
         place = floor(spot)
-        limit = degree / (1 - spot + place)
+        limit = degree / (1.0 - spot + place)
         return links.metropolis(account, cells.first_slot[account] + place, limit)
 
     return update
