@@ -23,6 +23,7 @@ import numpy as np
 
 from crawler.accounts import Side
 from crawler.arrays import Ints, Keys, owners
+from crawler.cli.main import OBJECTS_BETWEEN_COLLECTIONS
 from crawler.fetching.adapter import Page
 from crawler.fetching.cache import Cache
 from crawler.fetching.client import Client
@@ -154,7 +155,7 @@ async def main() -> None:
     parser.add_argument("edges", nargs="+", type=Path)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     arguments = parser.parse_args()
-    gc.set_threshold(50_000)  # as the command does
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     ratios = "Both in memory | Both from edges | Ours from a graph | Ours from a store"
     print(f"| Graph | Method | Steps a second | {ratios} |\n" + "|---" * 7 + "|")
     for path in arguments.edges:

@@ -17,6 +17,9 @@ from crawler.errors import BadInput, PastwalkError
 from crawler.report.terminal import plain
 from crawler.settings import explain
 
+# A crawl makes many short-lived objects and few cycles. This saves a tenth of its CPU.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 _GROUPS = {
     "Crawl": ("demo", "sample", "estimate", "replay"),
     "Analyse": ("report", "extremes"),
@@ -73,8 +76,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # A crawl makes many short-lived objects and few cycles. This saves a tenth of its CPU.
-    gc.set_threshold(50_000)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

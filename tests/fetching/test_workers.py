@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 from collections import Counter
+from select import select
 
 import pytest
 import redis
@@ -26,8 +27,9 @@ def hire(redis_server):
     """Start a worker with a token."""
     hired = []
 
-    def start(fake, token):
+    def start(fake, token, *flags):
         command = [PASTWALK, "worker", "--api", "x", "--url", fake.url, "--concurrency", "4"]
+        command += flags
         environment = os.environ | {"PASTWALK_TOKEN": token, "PASTWALK_STORE": redis_server.url}
         hired.append(subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True))
         return hired[-1]
@@ -82,6 +84,15 @@ async def test_a_worker_killed_in_mid_list_loses_nothing(hire, directed, other_t
     assert found.lists == true_lists(fake)
     assert repeated_targets(fake) <= 4
     assert found.source.statistics().requests >= fake.requests.total()
+
+
+async def test_a_dash_for_the_log_means_standard_error(hire, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    async with FakeX(small_network()) as fake:
+        worker = hire(fake, "token", "--log", "-")
+        await until(lambda: select([worker.stderr], [], [], 0)[0], every=0.1)
+    assert "worker_started" in worker.stderr.readline()
+    assert not list(tmp_path.iterdir())
 
 
 async def test_work_goes_on_after_a_restart_of_redis(hire, directed, redis_server):

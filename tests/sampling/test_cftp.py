@@ -110,6 +110,14 @@ def test_a_checkpoint_leads_to_the_same_later_batches(counts_in_lists):
     assert len(ids(run(source, 705, 0.1, checkpoint=batches[-1].checkpoint)[0])) == 5
 
 
+def test_trips_go_on_while_the_core_waits_for_counts():
+    source, needs = GraphSource(social(10_000), Paging(100, 25, counts_in_lists=False)), []
+    view = View(source.paging)
+    steps = cftp(view, Goal(source.keys[:1], 100, 0.1, seed=1))
+    run_offline(steps, view, lambda need: needs.append(need) or source.deliver(need))
+    assert any(len(need.reads) and len(need.profiles) for need in needs)
+
+
 def test_another_seed_gives_other_draws(messy):
     assert ids(run(MessySource(messy), 20, 0.1, 1)[0]) != ids(
         run(MessySource(messy), 20, 0.1, 2)[0]

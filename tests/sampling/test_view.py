@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,6 +29,18 @@ def test_a_slot_is_walkable_if_both_ends_list_the_same_follow(network, dribble):
     assert sorted(zip(number[near].tolist(), number[far].tolist(), strict=True)) == expected
 
 
+@given(messy_networks, st.sampled_from([1, 48]))
+def test_one_slot_at_a_time_finds_the_same_way_back(network, short_list):
+    source = MessySource(network)
+    whole, single = View(source.paging), View(source.paging)
+    for view in whole, single:
+        run_offline(read(view, accounts := view.accounts(source.keys)), view, source.deliver)
+    owner, slots = np.repeat(accounts, whole.degree[accounts]), whole.slots(accounts)
+    with patch("crawler.sampling.cells._SHORT_LIST", short_list):
+        found = list(map(single.cells.way_back, owner.tolist(), slots.tolist()))
+    assert found == whole.way_back(owner, slots).tolist()
+
+
 def test_numbers_are_dense_and_stable_through_collisions_and_growth():
     rng, numbering, seen = np.random.default_rng(0), Numbering(), {}
     for _ in range(12):
@@ -43,3 +57,10 @@ def test_random_numbers_are_uniform_and_unrelated_across_labels():
     assert kstest(first, "uniform").pvalue > 0.01 > kstest(first**1.05, "uniform").pvalue
     assert pearsonr(first, second).pvalue > 0.01
     assert pearsonr(first[1:], first[:-1]).pvalue > 0.01
+
+
+@given(st.integers(0, 2**64 - 1), st.integers(-(2**63), 2**63 - 1))
+def test_one_stream_gives_the_numbers_of_an_array_of_them(bits, label):
+    streams = np.array([bits], np.uint64)
+    assert [branch(bits, label)] == branch(streams, label).tolist()
+    assert [uniform(bits, label)] == uniform(streams, label).tolist()

@@ -91,6 +91,7 @@ async def test_large_batches_are_scanned_whole_and_their_space_comes_back(store)
     }
     empty = await store.size()
     await store.put("x", records, 0)
+    assert await store.put("x", dict.fromkeys(records, Record(2, b"late")), 0) == records
     assert await store.get("x", list(records), 0) == list(records.values())
     assert await everything(store, "x") == {address: [one] for address, one in records.items()}
     full = await store.size()
