@@ -1,6 +1,6 @@
 """One run's view of the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from math import inf
 
@@ -74,20 +74,17 @@ class Cache:
     def add(self, address: Address, body: bytes) -> None:
         self._answers[address] = Record(self._clock(), body)
 
-    def add_profiles(self, accounts: Iterable[int], profiles: Iterable[Profile]) -> None:
-        now = self._clock()
-        for account, profile in zip(accounts, profiles, strict=True):
-            self._answers[Address(account, PROFILE)] = Record(now, records.encode_profile(profile))
+    def add_profile(self, account: int, profile: Profile) -> None:
+        self.add(Address(account, PROFILE), records.encode_profile(profile))
 
     def add_page(self, address: Address, page: Page) -> None:
         now, named = self._clock(), self._named
         keys = [key_of(entry.id) for entry in page.entries]
         self._answers[address] = Record(now, records.encode_page(page, keys))
-        if page.unreadable or not (unnamed := set(keys).difference(named)):
+        if page.unreadable:
             return
         for key, entry in zip(keys, page.entries, strict=True):
-            if key in unnamed:
-                unnamed.remove(key)
+            if key not in named:
                 naming = part, body = records.naming_record(entry)
                 named[key] = naming if len(named) < _MOST_RECALLED else None
                 self._entries[Address(key, part)] = Record(now, body)

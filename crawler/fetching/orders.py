@@ -61,9 +61,8 @@ class Orders:
             else:
                 half = waiting[address][0]
                 call = self._list_call(account_id, half.side, half.cursor)
-                half.fetch = Fetch(
-                    self.share, call, self._wants.open[half.account].priority, address
-                )
+                priority = self._wants.open[half.account].priority
+                half.fetch = Fetch(self.share, call, priority, address)
                 self._scheduler.submit(half.fetch)
         size = self._paging.lookup_size
         full = len(self._unbatched) // size * size
@@ -102,14 +101,13 @@ class Orders:
 
     def _file_lookup(self, ids: Sequence[str], page: Page | None) -> None:
         if page:
-            self._cache.add_profiles(map(key_of, ids), page.entries)
+            for account_id, profile in zip(ids, page.entries, strict=True):
+                self._cache.add_profile(key_of(account_id), profile)
         elif len(ids) > 1:
             self._look_up(ids[: len(ids) // 2])
             self._look_up(ids[len(ids) // 2 :])
         else:
-            self._cache.add_profiles(
-                map(key_of, ids), [Profile(ids[0], unreadable="always failing")]
-            )
+            self._cache.add_profile(key_of(ids[0]), Profile(ids[0], unreadable="always failing"))
 
     def _file_start(self, address: Address, typed: str, fetch: Fetch) -> None:
         if not fetch.page:
@@ -118,11 +116,11 @@ class Orders:
             self.share.fail(unusable_start(typed, profile.unreadable))
         else:
             self._cache.add(address, records.encode_profile(profile))
-            self._cache.add_profiles([key_of(profile.id)], [profile])
+            self._cache.add_profile(key_of(profile.id), profile)
 
     def _add_forgotten(self, address: Address) -> None:
         if address.part == PROFILE:
-            self._cache.add_profiles([address.account], [Profile("", unreadable=_GONE)])
+            self._cache.add_profile(address.account, Profile("", unreadable=_GONE))
         else:
             self._cache.add_page(address, Page([], unreadable=_GONE))
         self.share.news.set()

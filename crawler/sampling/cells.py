@@ -12,7 +12,7 @@ _SHORT_LIST = 48
 
 
 class Cells:
-    """The view's columns under the same names. It replaces them as it grows."""
+    """The view's columns under the same names. The view replaces them as it grows."""
 
     keys: memoryview
     is_read: memoryview
@@ -33,9 +33,8 @@ class Cells:
         high = first + self.degree[far]
         # A short list is quicker to scan than to bisect, which visits keys all over memory.
         if high - low > _SHORT_LIST:
-            low = bisect_left(
-                neighbour, self.keys[account], low, high - 1, key=self.keys.__getitem__
-            )
+            keys = self.keys
+            low = bisect_left(neighbour, keys[account], low, high - 1, key=keys.__getitem__)
             high = low + 1
         listed = neighbour[low:high].tolist()
         if account in listed:

@@ -33,8 +33,7 @@ def branch(streams: Bits, labels: Any) -> Bits:  # noqa: ANN401
     bits: Any = (streams + (labels + 1) * _GOLDEN) & _MASK
     bits = (bits ^ bits >> 30) * _FIRST & _MASK
     bits = (bits ^ bits >> 27) * _SECOND & _MASK
-    mixed: Bits = bits ^ bits >> 31
-    return mixed
+    return bits ^ bits >> 31  # type: ignore[no-any-return]
 
 
 @overload

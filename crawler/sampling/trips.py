@@ -1,4 +1,7 @@
-"""Trips out of the atom, run side by side. Each goes on as soon as its own read arrives."""
+"""Trips out of the atom, run side by side. Each goes on as soon as its own read arrives.
+
+They are plain Python: a few long trips outlast the rest, and arrays would cost far more for each.
+"""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -58,7 +61,7 @@ class Trips:
             live = live[awaited[live] != NOWHERE]
 
     def _trip(self, trip: int, account: int, stream: int, age: int) -> Iterator[int]:
-        """Begin once the launcher is read. Before each move, yield an account that must be."""
+        """Begin once the launcher is read. Before each move, yield the account that it reads."""
         chain, cells, length = self._chain, self._chain.view.cells, 0
         aim = chain.launch(account, uniform(stream, _PICK), uniform(stream, _CHANCE))
         if not aim.is_hopeful:
