@@ -136,12 +136,13 @@ async def compare(path: Path, methods: list[str], store: Store) -> None:
     began = time.process_time()
     source = GraphSource(Graph.from_edges(graph.ids, *edges.T, directed=False))
     building = time.process_time() - began
-    loaded = View(source.paging)
-    loaded.receive(source.deliver(Need(reads=source.keys)))
     await fill(store, source)
     for name in methods:
         stored = await timed_on_store(name, store, source.keys[[start]])
         cold, _ = timed(name, source, View(source.paging), start)
+        # A view remembers the links that it has checked, so each method gets its own.
+        loaded = View(source.paging)
+        loaded.receive(source.deliver(Need(reads=source.keys)))
         warm, counts = timed(name, source, loaded, start)
         for label, steps in counts.items():
             its = steps / its_rate
