@@ -14,7 +14,7 @@ from crawler.fetching.records import PROFILE, START, decode_page, decode_profile
 from crawler.store.protocol import Address
 from crawler.supply import DroppedList, Need, Paging
 
-# An open read takes about 1 kB. The rest wait as bare keys.
+# An open read holds its pages until both lists are whole. The rest wait as bare keys.
 _MOST_OPEN = 2048
 _FOLLOWING, _FOLLOWERS = Side
 
