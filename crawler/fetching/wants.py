@@ -86,9 +86,7 @@ class Wants:
         for account in need.profiles.tolist():
             if account not in self.parcel.profiles:
                 self._profiles.add(account)
-                if (address := Address(account, PROFILE)) not in self.waiting:
-                    self.waiting[address] = []
-                    self.unsought.append(address)
+                self._await(Address(account, PROFILE))
 
     def open_reads(self, most: int) -> bool:
         """Take from the backlog those with the most walkers. False if none can be taken now."""
@@ -124,15 +122,18 @@ class Wants:
                 self._go_on(half, self._reader.after_page(half, page))
 
     def _go_on(self, half: Half, address: Address | None) -> None:
+        while address and address.part == PROFILE and (body := self._recall(address)):
+            address = self._reader.after_profile(half, decode_profile(body))
         if address is None:
             self._finish(half)
-        elif address.part == PROFILE and (body := self._recall(address)):
-            self._go_on(half, self._reader.after_profile(half, decode_profile(body)))
-        elif (halves := self.waiting.get(address)) is not None:
-            halves.append(half)
         else:
-            self.waiting[address] = [half]
+            self._await(address).append(half)
+
+    def _await(self, address: Address) -> list[Half]:
+        if (halves := self.waiting.get(address)) is None:
+            halves = self.waiting[address] = []
             self.unsought.append(address)
+        return halves
 
     def _finish(self, half: Half) -> None:
         half.pages_left = 0

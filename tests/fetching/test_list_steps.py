@@ -1,10 +1,11 @@
 """The steps of one list, on records that no fake server would put together."""
 
-from crawler.accounts import Profile, Side, key_of
+from crawler.accounts import Profile, Side, key_of, keys_of
 from crawler.fetching import records
 from crawler.fetching.adapter import Page
 from crawler.fetching.reads import ListRead, ListReader
-from crawler.supply import Paging
+from crawler.fetching.wants import Wants
+from crawler.supply import Need, Paging
 
 OWNER, SMALL = Profile("owner", "", 4, 0), Profile("small", "", 10, 10)
 FAMOUS, EAGER = Profile("famous", "", 11, 0), Profile("eager", "", 0, 11)
@@ -42,3 +43,16 @@ def test_a_list_that_begins_again_keeps_nothing_of_its_first_attempt():
     assert asked == ["followers/0/", "followers/0/a", "followers/1/"]
     assert [page.keys for page in read.pages.values()] == [key_of("small").to_bytes(8, "little")]
     assert not read.dropped
+
+
+def test_a_list_may_name_thousands_of_giants():
+    giants = [Profile(str(n), "", 10**7, 0) for n in range(3000)]
+    recalled = {key_of(each.id): records.encode_profile(each) for each in (OWNER, *giants)}
+    paging = Paging(len(giants), 100, counts_in_lists=True)
+    wants = Wants(paging, 1, lambda address: recalled[address.account])
+    wants.add(Need(reads=keys_of([OWNER.id])))
+    wants.open_reads(1)
+    page = records.encode_page(Page(giants), [key_of(giant.id) for giant in giants])
+    for address in list(wants.unsought):
+        wants.receive(address, page)
+    assert [each.account_id for each in wants.parcel.dropped] == [giant.id for giant in giants]
